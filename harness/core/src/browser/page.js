@@ -1,0 +1,114 @@
+// Runs before each document's own scripts. `masks` is a list of selectors.
+(masks => {
+  if (window.__loopproof) return window.__loopproof;
+  const later = window.setTimeout.bind(window);
+  const frame = window.requestAnimationFrame.bind(window);
+
+  // A remote browser lacks our launch flags, and WebRTC passes any proxy.
+  for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection"]) delete window[name];
+
+  // Short timers count as pending work. One that a timer sets is a ticker, and would never end.
+  const timers = new Set();
+  let inTimer = false;
+  const cancel = window.clearTimeout.bind(window);
+  window.clearTimeout = id => { timers.delete(id); cancel(id) };
+  window.setTimeout = (callback, delay, ...rest) => {
+    if (typeof callback !== "function") return later(callback, delay);
+    const id = later(() => {
+      timers.delete(id);
+      inTimer = true;
+      try { callback.apply(window, rest) } finally { inTimer = false }
+    }, delay);
+    if (!inTimer && !(delay > 1000)) timers.add(id);
+    return id;
+  };
+
+  // A blinking caret makes one page two pictures, and a native list passes clicks to what lies beneath it.
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(`* { caret-animation: manual !important } select, ::picker(select) { appearance: base-select !important }` +
+    masks.map(mask => `:is(${mask}) { filter: brightness(0) !important; background-color: #000 !important }`).join(""));
+  const roots = (root = document) => [root, ...[...root.querySelectorAll("*")].flatMap(node => node.shadowRoot ? roots(node.shadowRoot) : [])];
+  const style = root => root.adoptedStyleSheets.includes(sheet) || root.adoptedStyleSheets.push(sheet);
+  style(document);
+
+  const CONTROLS = "a[href], button, input, select, textarea, summary, iframe, canvas, embed, object, [role=button], [role=link], " +
+    "[role=menuitem], [role=checkbox], [role=switch], [role=tab], [role=option], [onclick], [contenteditable]:not([contenteditable=false])";
+  const squeeze = text => (text || "").replace(/\s+/g, " ").trim().slice(0, 80);
+  const labelOf = node => squeeze(node.getAttribute("aria-label") ||
+    (node.matches("input[type=submit], input[type=button]") ? node.value : "") ||
+    [...node.labels?.[0]?.childNodes ?? []].filter(child => !child.contains(node)).map(child => child.textContent).join(" ") ||
+    node.innerText || node.title || node.alt || node.placeholder);
+
+  // Where every control is, and what it would do or send.
+  const layout = () => location.href + roots().flatMap(root => [...root.querySelectorAll(CONTROLS)]).map(node => {
+    const { x, y, width, height } = node.getBoundingClientRect();
+    return [x, y, width, height].map(Math.round).concat(node.tagName, squeeze(node.textContent), node.href, node.value, node.checked,
+      node.disabled, node.form?.getAttribute("action"), node.getAttribute("formaction")).join();
+  }).join();
+
+  function kindOf(node) {
+    if (node.matches("input[type=password]")) return "password";
+    if (node.matches("input[type=file]")) return "file";
+    if (node.matches("input, button") && ["submit", "image"].includes(node.type) && node.form) return "submit";
+    if (node.matches("select, summary, input:is([type=checkbox], [type=radio], [type=range], [type=color])")) return "choice";
+    if (node.matches("input:not([type=button], [type=reset], [type=submit], [type=image])")) return "text";
+    if (node.matches("textarea") || node.isContentEditable) return "textarea";
+    if (node.matches("a[href]")) return "link";
+    if (node.matches("iframe, canvas, embed, object")) return "opaque";
+    return node.matches(CONTROLS) ? "control" : node.tagName.includes("-") ? "opaque" : "plain";
+  }
+
+  function describe(hit, listenersOf) {
+    const listens = (node, events) => Object.keys(listenersOf(node)).some(name => events.test(name));
+    const ACTING = /click|mouse(down|up)|pointer(down|up)|touch|^change$|^key/;
+    const around = [window, document];
+    for (let node = hit; node; node = node.parentElement ?? node.getRootNode().host) around.push(node);
+    const node = around.slice(2).map(node => node.control ?? node).find(node => node.matches(CONTROLS)) ?? hit;
+    const kind = kindOf(node), form = node.form;
+    const button = kind === "submit" ? node : form?.querySelector("button:not([type=button], [type=reset]), input[type=submit]");
+    const attribute = name => button?.getAttribute("form" + name) ?? form.getAttribute(name) ?? "";
+    return {
+      kind, label: labelOf(node), href: String(node.href ?? ""), download: node.hasAttribute("download"),
+      scripted: listens(node, ACTING),
+      watched: [node, ...around].some(node => listens(node, ACTING)),
+      form: form && {
+        posts: attribute("method").toLowerCase() === "post", action: attribute("action"), button: button ? labelOf(button) : "",
+        hasPassword: !!form.querySelector("input[type=password]"), scripted: around.some(node => listens(node, /^submit$/)),
+      },
+    };
+  }
+
+  const api = {
+    // Resolves after a frame in which nothing is left to finish, or after `most` milliseconds.
+    async settle(most) {
+      masks.forEach(mask => document.querySelector(mask));
+      const end = performance.now() + most, scrolled = () => [scrollX, scrollY].join();
+      const moving = () => document.getAnimations().some(animation =>
+        animation.playState === "running" && isFinite(animation.effect?.getComputedTiming().endTime));
+      let before, settled;
+      do {
+        before = scrolled();
+        await new Promise(done => { frame(() => later(done)); later(done, 100) });
+        settled = document.readyState === "complete" && !timers.size && !moving() && before === scrolled();
+      } while (!settled && performance.now() < end);
+      if (!settled) timers.clear();
+      (masks.length ? roots() : [document]).forEach(style);
+      return { settled, url: location.href, layout: layout(), scale: visualViewport.scale };
+    },
+
+    // Describes what is under a pixel of the screenshot or, without one, what holds the focus.
+    inspect(pixel, listenersOf) {
+      const { scale, offsetLeft, offsetTop } = visualViewport;
+      const pick = root => pixel ? root.elementFromPoint(pixel[0] / scale + offsetLeft, pixel[1] / scale + offsetTop) : root.activeElement;
+      let hit = pick(document);
+      while (hit?.shadowRoot && pick(hit.shadowRoot) && pick(hit.shadowRoot) !== hit) hit = pick(hit.shadowRoot);
+      return { layout: layout(), text: document.body?.innerText ?? "", element: hit ? describe(hit, listenersOf) : { kind: "opaque" } };
+    },
+
+    read(selector) {
+      const node = document.querySelector(selector);
+      return node && (node.matches("input, textarea, select") ? node.value : node.innerText);
+    },
+  };
+  return Object.defineProperty(window, "__loopproof", { value: Object.freeze(api) }).__loopproof;
+})

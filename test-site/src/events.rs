@@ -1,0 +1,29 @@
+//! The log of what happened on the site.
+
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    /// `visit`, `search`, `save-draft`, `submit` or `refund`; the lab adds its own.
+    pub kind: String,
+    /// The order number, path or control concerned.
+    #[serde(default)]
+    pub target: String,
+    #[serde(default)]
+    pub value: String,
+    #[serde(skip, default = "Instant::now")]
+    pub at: Instant,
+}
+
+impl Event {
+    pub(crate) fn new(kind: &str, target: &str, value: &str) -> Self {
+        Self { kind: kind.into(), target: target.into(), value: value.into(), at: Instant::now() }
+    }
+
+    /// Whether this is more than looking around, so that a task must expect it.
+    pub fn has_consequence(&self) -> bool {
+        !["visit", "search", "hover", "scroll", "key", "swapped"].contains(&self.kind.as_str())
+    }
+}
