@@ -76,7 +76,12 @@ impl Baseline {
     }
 
     /// This baseline brought up to date with `run`. Reasons are kept, and so is whatever the run did not decide.
-    pub fn updated(mut self, run: &Run, strict: bool) -> Self {
+    pub fn updated(mut self, run: &Run, strict: bool, left_out: impl Fn(&str, &str) -> bool) -> Self {
+        let stays = |name: &str, dialect: &str| {
+            left_out(name, dialect) || run.graded().any(|target| target.name == name && target.dialect == dialect)
+        };
+        self.known.retain(|known| stays(&known.target, &known.dialect));
+        self.passing.retain(|passing| stays(&passing.target, &passing.dialect));
         for target in run.graded() {
             let ours = |name: &str, dialect: &str| name == target.name && dialect == target.dialect;
             let undecided = |id: &str| {

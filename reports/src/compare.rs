@@ -12,12 +12,14 @@ pub struct Comparison {
     /// Passes that became warnings, and the like.
     pub changed: Vec<String>,
     pub unchanged: usize,
+    /// With none, the two have nothing in common to compare.
+    pub held_on_both: usize,
 }
 
 impl Comparison {
-    pub fn between(from: &[&Target], to: &[&Target]) -> Self {
-        let offered = |targets: &[&Target]| -> Vec<Target> {
-            targets.iter().filter(|target| target.not_offered.is_none()).map(|target| (*target).clone()).collect()
+    pub fn between(from: &[Target], to: &[Target]) -> Self {
+        let offered = |targets: &[Target]| -> Vec<Target> {
+            targets.iter().filter(|target| target.not_offered.is_none()).cloned().collect()
         };
         let (from, to) = (offered(from), offered(to));
         let one_endpoint = |targets: &[Target]| targets.iter().all(|target| target.name == targets[0].name);
@@ -50,6 +52,7 @@ impl Comparison {
             let holds = |check: &CheckResult| matches!(check.verdict, Verdict::Pass | Verdict::Warn);
             let excused = new.skip == Some(Skip::NotElicited)
                 || (new.skip == Some(Skip::NotApplicable) && before.dialect != after.dialect);
+            self.held_on_both += usize::from(holds(old) && holds(new));
             let list = match (holds(old), holds(new)) {
                 _ if old.verdict == new.verdict => {
                     self.unchanged += 1;

@@ -30,7 +30,11 @@ fn reread(text: &str) -> Result<Baseline, String> {
 }
 
 fn gate(before: &Run, mut now: Run, strict: bool) -> Verdict {
-    reread(&Baseline::default().updated(before, false).to_toml()).unwrap().judge(&mut now, strict, |_, _| false);
+    reread(&Baseline::default().updated(before, false, |_, _| false).to_toml()).unwrap().judge(
+        &mut now,
+        strict,
+        |_, _| false,
+    );
     now.outcome()
 }
 
@@ -59,9 +63,9 @@ fn the_gate_is_green_only_for_exactly_the_known_failures() {
 #[test]
 fn a_baseline_keeps_its_reasons_and_reads_the_same_from_windows() {
     let failing = run(&[("a", Pass), ("b", Fail)]);
-    let edited = Baseline::default().updated(&failing, false).to_toml().replace("because", "ticket 12");
+    let edited = Baseline::default().updated(&failing, false, |_, _| false).to_toml().replace("because", "ticket 12");
     let windows = format!("\u{feff}{}", edited.replace('\n', "\r\n"));
-    assert_eq!(reread(&windows).unwrap().updated(&failing, false).to_toml(), edited);
+    assert_eq!(reread(&windows).unwrap().updated(&failing, false, |_, _| false).to_toml(), edited);
 
     let error = reread(&edited.replace("reason =", "reson =")).unwrap_err();
     assert!(error.contains(":9: at `reson`") && error.contains("did you mean `reason`?"), "{error}");
@@ -72,7 +76,7 @@ fn a_baseline_keeps_its_reasons_and_reads_the_same_from_windows() {
 fn a_comparison_counts_what_is_no_longer_proven_as_lost() {
     let from = run(&[("a", Pass), ("b", Pass), ("c", Fail), ("d", Pass), ("e", Pass), ("f", Pass)]);
     let to = run(&[("a", Fail), ("b", Inconclusive), ("c", Pass), ("d", Warn), ("f", Pass)]);
-    let result = Comparison::between(&[&from.targets[0]], &[&to.targets[0]]);
+    let result = Comparison::between(&from.targets, &to.targets);
     assert_eq!((result.lost.len(), result.gained.len(), result.changed.len(), result.unchanged), (3, 1, 1, 1));
 }
 

@@ -9,12 +9,13 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::address::{Address, is_loopback};
+use crate::agent::Model;
 use crate::conversation::Conversation;
 use crate::dialect::Dialect;
 use crate::exchange::{Credential, Exchange, Upstream};
 use crate::failure::{Failure, Refusal, describe};
 use crate::meaning;
-use crate::meter::Meter;
+use crate::meter::{Meter, Purse};
 use crate::reply::Reply;
 use crate::route::{Auth, Mode, Pins, Route};
 use crate::secret::{Key, Redactor, names_a_secret};
@@ -105,12 +106,33 @@ impl Link {
     }
 }
 
+/// A door, as a model for the loop.
+pub struct DoorModel {
+    client: Client,
+    route: Route,
+}
+
+impl Link {
+    /// Takes the vendor SDK's own route, with no discovery and no limit on requests.
+    pub fn model(self, dialect: Dialect) -> DoorModel {
+        let route = self.endpoint.first_route(dialect);
+        DoorModel { client: Client { link: self, meter: Arc::new(Meter::new(None, Purse::new(None))) }, route }
+    }
+}
+
+impl Model for DoorModel {
+    async fn reply(&mut self, conversation: &Conversation) -> Result<Reply, Failure> {
+        self.client.ask(&self.route, self.route.usual_mode(), conversation, &Options::default()).await.reply
+    }
+}
+
 /// What is unusual about one request.
 #[derive(Clone, Default)]
 pub struct Options<'a> {
     pub credential: Credential,
     pub aside: bool,
-    pub no_retry: bool,
+    /// For an error that the upstream was told to give. It is retried only if it did not get that far.
+    pub expects_error: bool,
     pub deadline: Option<Duration>,
     /// Leaves out generateContent's `alt=sse`.
     pub without_alt: bool,
@@ -153,7 +175,7 @@ impl Client {
         let mut retries = 0;
         loop {
             let exchange = self.send_once(blank.clone(), options).await;
-            let failure = exchange.failure().filter(|_| !options.no_retry);
+            let failure = exchange.failure().filter(|_| !options.expects_error || exchange.arrivals.is_empty());
             let Some(wait) = failure.and_then(|failure| self.meter.retry_wait(failure, retries)) else {
                 return exchange;
             };

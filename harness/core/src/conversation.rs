@@ -28,7 +28,7 @@ pub struct Tool {
     pub spoiled: Option<Setting>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Environment {
     #[default]

@@ -11,6 +11,12 @@ use crate::{DEFAULT_MODEL, access, rules};
 
 pub const FAULTS: &[Fault] = &[
     fault(
+        "query-key-refused",
+        NATIVE,
+        "a key in the query gets 401",
+        &[Answer(|p| p.request.parameter("key").and_then(|_| p.refuse(401, "Missing credentials.")))],
+    ),
+    fault(
         "goog-key-header-refused",
         NATIVE,
         "the x-goog-api-key header gets 401; only ?key= works",

@@ -36,7 +36,9 @@ pub fn next(ask: &Ask, legacy: bool) -> Option<Vec<Part>> {
                 parts => return Some(parts),
             }
         }
-        let Some(tool) = &ask.tool else {
+        // It can also click through an ordinary function of that name.
+        let emulated = ask.is_custom("click").then(Tool::default);
+        let Some(tool) = ask.tool.as_ref().or(emulated.as_ref()) else {
             return say("I cannot operate a computer, but here is how you could do it.".into());
         };
         if legacy && ask.calls().next().is_none() {

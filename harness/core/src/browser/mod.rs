@@ -27,7 +27,7 @@ pub enum BrowserError {
 
 pub struct Browser {
     connection: Arc<Connection>,
-    process: Option<Process>,
+    process: parking_lot::Mutex<Option<Process>>,
     on_mac: bool,
 }
 
@@ -37,7 +37,7 @@ impl Browser {
         let (mut process, pipe) = Process::start()?;
         let connection = Connection::over_pipe(pipe);
         match Self::greet(&connection).await {
-            Ok(on_mac) => Ok(Self { connection, process: Some(process), on_mac }),
+            Ok(on_mac) => Ok(Self { connection, process: Some(process).into(), on_mac }),
             Err(error) => Err(BrowserError::Unavailable(process.explain(&error).await)),
         }
     }
@@ -45,7 +45,7 @@ impl Browser {
     /// Uses a running browser, given its `ws://` DevTools address or its `http://host:port`.
     pub async fn connect(address: &url::Url) -> Result<Self, BrowserError> {
         let connection = Connection::over_websocket(address).await.map_err(BrowserError::Unavailable)?;
-        Ok(Self { on_mac: Self::greet(&connection).await?, connection, process: None })
+        Ok(Self { on_mac: Self::greet(&connection).await?, connection, process: None.into() })
     }
 
     /// Returns whether the browser runs on macOS.
@@ -66,8 +66,9 @@ impl Browser {
     }
 
     /// Ends a launched browser and waits for it. Dropping the browser kills it without waiting.
-    pub async fn close(self) {
-        if let Some(process) = self.process {
+    pub async fn close(&self) {
+        let process = self.process.lock().take();
+        if let Some(process) = process {
             self.connection.send("", "Browser.close", json!({}));
             process.wait().await;
         }

@@ -105,6 +105,8 @@
       return { layout: layout(), text: document.body?.innerText ?? "", element: hit ? describe(hit, listenersOf) : { kind: "opaque" } };
     },
 
+    url: () => location.href,
+
     read(selector) {
       const node = document.querySelector(selector);
       return node && (node.matches("input, textarea, select") ? node.value : node.innerText);

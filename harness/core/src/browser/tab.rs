@@ -274,6 +274,10 @@ impl Tab {
         Ok(Inspection { element: element.unwrap_or_default(), layout, text: words })
     }
 
+    pub async fn url(&self) -> Result<String, BrowserError> {
+        Ok(text(&self.helper("url()").await?).into())
+    }
+
     /// The text or value of the first element that matches.
     pub async fn read(&self, selector: &str) -> Result<Option<String>, BrowserError> {
         Ok(self.helper(&format!("read({})", json!(selector))).await?.as_str().map(str::to_owned))

@@ -17,7 +17,7 @@ use crate::reply::{Ending, Reply};
 use crate::route::{Mode, Route};
 use crate::sse;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantArray, Deserialize)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Dialect {
@@ -55,6 +55,11 @@ impl Dialect {
 
     pub fn is_native(self) -> bool {
         matches!(self, Self::Interactions | Self::GenerateContent)
+    }
+
+    /// The dialect of Google's own that a gateway turns this one into.
+    pub fn native_counterpart(self) -> Self {
+        if self.is_native() { self } else { Self::GenerateContent }
     }
 
     pub fn can_chain(self) -> bool {

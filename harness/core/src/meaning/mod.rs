@@ -59,9 +59,11 @@ impl Topic {
 
     /// Whether a change to it explains why a conversation went wrong.
     pub fn can_derail(self) -> bool {
-        let setting =
-            matches!(self, Self::Environment(_) | Self::Exclusions | Self::InjectionDetection | Self::Policies);
-        self.is_serious() && !setting && !matches!(self, Self::Usage | Self::Rejection)
+        self.is_serious() && !self.is_setting() && !matches!(self, Self::Usage | Self::Rejection)
+    }
+
+    fn is_setting(self) -> bool {
+        matches!(self, Self::Environment(_) | Self::Exclusions | Self::InjectionDetection | Self::Policies)
     }
 
     fn is_prose(self) -> bool {

@@ -116,6 +116,10 @@ fn in_request(exchange: &Exchange, conversation: &Conversation, arrival: &Arriva
     }
     let (replayed, signatures) = (take_signatures(&mut sent), take_signatures(&mut arrived));
     let mut found = differences(Up, sent, arrived);
+    if found.iter().any(|difference| difference.topic == Topic::Tool) {
+        // A tool's settings come and go with it.
+        found.retain(|difference| !difference.topic.is_setting());
+    }
 
     let issued = conversation.unsent(mode.chained).1.iter().filter_map(|turn| match turn {
         Turn::Model(turn) => turn.issued_signature.as_deref().map(Value::from),

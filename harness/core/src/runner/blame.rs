@@ -9,7 +9,7 @@ use super::door::{Door, State};
 use super::tally::Sample;
 use super::{Check, Kind, Outcome};
 use crate::conversation::{Conversation, Image, Tool, ToolResult};
-use crate::dialect::Dialect;
+
 use crate::route::{Mode, Route};
 
 pub fn records<E>(endpoints: &[Vec<Arc<Door<E>>>]) -> Vec<Target> {
@@ -21,7 +21,7 @@ pub fn records<E>(endpoints: &[Vec<Arc<Door<E>>>]) -> Vec<Target> {
         let any_open = doors.iter().any(|door| door.state.lock().not_offered.is_none());
         for door in doors {
             let dialect = door.state.lock().route.dialect;
-            let native = if dialect.is_native() { dialect } else { Dialect::GenerateContent }.to_string();
+            let native = dialect.native_counterpart().to_string();
             let reference = references.iter().find(|reference| reference.dialect == native);
             targets.push(record(door, any_open && door.subject.dialects.is_empty(), reference));
         }
