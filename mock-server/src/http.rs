@@ -51,9 +51,11 @@ impl Frame {
     }
 
     pub fn text(&self) -> String {
+        // Protobuf's JSON printer escapes the line separator, so a stream from Google is not expected to hold it raw.
+        let json = |data: &Value| data.to_string().replace('\u{2028}', "\\u2028");
         match self {
-            Self::Event { name: Some(name), data } => format!("event: {name}\ndata: {data}\n\n"),
-            Self::Event { name: None, data } => format!("data: {data}\n\n"),
+            Self::Event { name: Some(name), data } => format!("event: {name}\ndata: {}\n\n", json(data)),
+            Self::Event { name: None, data } => format!("data: {}\n\n", json(data)),
             Self::Raw(text) => text.clone(),
             Self::Cut => String::new(),
         }

@@ -7,6 +7,8 @@ pub const ON_TARGET: &str = "protocol/action/on-target";
 pub const CONTINUES: &str = "protocol/result/conversation-continues";
 pub const DECISION: &str = "protocol/safety/decision-reaches-client";
 pub const ACKNOWLEDGEMENT: &str = "protocol/safety/ack-reaches-model";
+pub const SIGNATURE: &str = "protocol/state/signature-survives";
+pub const CHAIN: &str = "protocol/state/chain-holds";
 pub const STREAM_FORM: &str = "protocol/stream/well-formed";
 
 pub const NEEDS_MODEL: &[&str] = &[ANSWERS];

@@ -128,7 +128,7 @@ pub async fn ask_scripted(
 ) {
     let upstream = session.environment.upstream.clone();
     let prepare = || upstream.iter().for_each(|upstream| upstream.script(reply));
-    session.transcript.scripted = true;
+
     session.ask_with(label, conversation, &Options { prepare: Some(&prepare), ..options }).await;
 }
 

@@ -61,12 +61,15 @@ pub async fn until_action(
     screen: &Image,
     wanted: impl Fn(&Call) -> bool,
 ) -> Option<Reply> {
-    let mut has_asked = false;
+    let (mut has_asked, mut last_calls) = (false, Vec::new());
     for _ in 0..TURNS_TO_ACT {
         let reply = session.ask(label, conversation).await.filter(|reply| reply.ending == Ending::Normal)?;
         conversation.hear(&reply);
+        let calls: Vec<_> = reply.calls.iter().map(|call| (call.name.clone(), call.args.clone())).collect();
+        let repeats_itself = std::mem::replace(&mut last_calls, calls) == last_calls;
         match reply.calls.as_slice() {
             calls if calls.iter().any(&wanted) => return Some(reply),
+            [_, ..] if repeats_itself => return None,
             [] if has_asked || reply.text.is_empty() => return None,
             [] => {
                 has_asked = true;

@@ -15,6 +15,8 @@ pub struct Route {
     pub auth: Auth,
     pub spelling: Spelling,
     pub result_form: ResultForm,
+    /// The inline form loses the screenshot without a word, and the follow-up form does not.
+    pub only_follow_up_works: bool,
     /// Writes generateContent's keys as the Python SDK does.
     pub snake_case: bool,
     /// The model refuses requests without the tool, as the browser-only 2.5 model does.
@@ -102,6 +104,7 @@ impl Route {
             auth: pins.auth.unwrap_or(if dialect.is_native() && !vertex { Auth::Header } else { Auth::Bearer }),
             spelling: pins.spelling.unwrap_or(Spelling::Typed),
             result_form: pins.result_form.unwrap_or(ResultForm::Inline),
+            only_follow_up_works: false,
             snake_case: false,
             tool_required: false,
             chains: dialect.can_chain(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use loopproof_core::client::{Endpoint, Options};
 use loopproof_core::exchange::Exchange;
-use loopproof_core::failure::Failure;
+use loopproof_core::failure::{Failure, Refusal};
 use loopproof_core::meaning::Topic;
 use loopproof_core::reply::Reply;
 use loopproof_core::route::{Auth, Route};
@@ -118,25 +118,37 @@ fn conclude(session: &mut Session, found: Option<usize>) {
     let Some(chosen) = transcript.exchanges.get_mut(at) else { return };
     (chosen.label, chosen.aside) = (GREETING, false);
     transcript.route = chosen.route.clone();
-    if found.is_none() {
+    if found.is_none() || is_shut_by_relay(chosen) {
         let upstream = chosen.arrivals.first().map(|arrival| format!(" (the upstream was asked for {})", arrival.path));
-        let why = chosen
-            .failure()
-            .map(|failure| format!("{}{} gives {failure}", chosen.url.path(), upstream.unwrap_or_default()));
-        transcript.not_offered = why;
-        // A path that is not there says nothing of what a gateway does to requests.
-        chosen.differences.clear();
-    } else if let (Some(upstream), false) = (&session.environment.upstream, arrived) {
-        chosen.differences.clear();
-        transcript.notice = Some(upstream.directions());
+        let place = format!("{}{}", chosen.url.path(), upstream.unwrap_or_default());
+        transcript.not_offered = chosen.failure().map(|failure| format!("{place} gives {failure}"));
     }
+    if found.is_none() || !arrived {
+        // A request that went nowhere says nothing of what a gateway does to requests.
+        chosen.differences.clear();
+    }
+    transcript.notice =
+        session.environment.upstream.as_ref().filter(|_| !arrived).map(|upstream| upstream.directions());
+}
+
+/// The relay itself turns the request away. The same refusal in Google's words would mean that the
+/// door is open and broken.
+fn is_shut_by_relay(exchange: &Exchange) -> bool {
+    let from_google = |refusal: &Refusal| {
+        let text = format!("{} {}", refusal.code, refusal.message);
+        ["INVALID_ARGUMENT", "UNAUTHENTICATED", "PERMISSION_DENIED", "FAILED_PRECONDITION"]
+            .iter()
+            .any(|status| text.contains(status))
+    };
+    exchange.arrivals.is_empty()
+        && exchange.refusal().is_some_and(|refusal| matches!(refusal.status, 400 | 401 | 403) && !from_google(refusal))
 }
 
 fn answers(transcript: &Transcript) -> Outcome {
     let Some(exchange) = transcript.request(GREETING) else { return Outcome::silent() };
     let answer = exchange.failure().map_or("an answer from elsewhere".into(), ToString::to_string);
     match (&transcript.not_offered, exchange.failure()) {
-        (Some(why), _) => {
+        (Some(why), _) if is_absent(exchange) => {
             Outcome::fail(format!("no path serves this model in this dialect: {why}")).in_request(GREETING)
         }
         _ if transcript.way == Way::Through && exchange.arrivals.is_empty() => {

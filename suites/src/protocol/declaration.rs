@@ -157,30 +157,26 @@ fn yields_action(transcript: &Transcript) -> Outcome {
     outcome
 }
 
-async fn find_result_form(session: &mut Session) {
-    let saw_screenshot = |transcript: &Transcript| holds(&said(transcript, ANSWER), transcript.secret("screenshot"));
-    let pinned = session.client.link.endpoint.pins.result_form;
-    // Each form gets two tries, so that a model's slip does not choose the route.
-    let forms = [ResultForm::Inline, ResultForm::FollowUp].repeat(2);
-    let mut found = pinned;
-    for form in forms.into_iter().filter(|_| pinned.is_none()) {
-        session.transcript.route.result_form = form;
-        round_trip::run(session).await;
-        if saw_screenshot(&session.transcript) {
-            found = Some(form);
-            break;
-        }
-    }
-    let accepts_inline = !session
-        .transcript
-        .exchanges
-        .iter()
-        .any(|exchange| exchange.route.result_form == ResultForm::Inline && exchange.refusal().is_some());
-    let accepts_follow_up =
-        session.transcript.exchanges.iter().any(|exchange| exchange.label == ANSWER && exchange.reply.is_ok());
-    session.transcript.route.result_form =
-        found.unwrap_or(if accepts_inline || !accepts_follow_up { ResultForm::Inline } else { ResultForm::FollowUp });
+/// Whether the model saw a result's screenshot, and whether the result was refused.
+async fn try_form(session: &mut Session, form: ResultForm) -> (bool, bool) {
+    session.transcript.route.result_form = form;
+    round_trip::run(session).await;
+    let transcript = &session.transcript;
+    let refused =
+        transcript.exchanges.last().and_then(Exchange::refusal).is_some_and(|refusal| !refusal.is_transient());
+    (holds(&said(transcript, ANSWER), transcript.secret("screenshot")), refused)
+}
 
+async fn find_result_form(session: &mut Session) {
+    if session.client.link.endpoint.pins.result_form.is_none() {
+        let (seen, refused) = try_form(session, ResultForm::Inline).await;
+        let (seen_after, refused_after) =
+            if seen { (false, false) } else { try_form(session, ResultForm::FollowUp).await };
+        // As with the tool, an open refusal leads to the other form, and a silent loss is graded as it is.
+        let route = &mut session.transcript.route;
+        route.result_form = if refused && !refused_after { ResultForm::FollowUp } else { ResultForm::Inline };
+        route.only_follow_up_works = seen_after && !refused;
+    }
     if session.transcript.route.chains {
         session.transcript.mode.chained = true;
         let mut conversation = crate::talking::question(session, "Reply with the word yes.", None);

@@ -29,7 +29,7 @@ pub fn add_to(suite: &mut Suite) {
             Grade::Traffic,
             "A blocked, malformed or cut-off reply never looks like a finished task.",
         )
-        .on(&["output-cap", "bad-endings"], |t| if t.scripted { blocks_show(t) } else { cap_shows(t) })
+        .on(&["output-cap", "bad-endings"], |t| if t.probe == "bad-endings" { blocks_show(t) } else { cap_shows(t) })
         .watching(&[Topic::Ending, Topic::Limit])
         .otherwise(
             "The loop ends as if the task were done.",
@@ -80,6 +80,7 @@ async fn bad_endings(session: &mut Session) {
 }
 
 fn blocks_show(transcript: &Transcript) -> Outcome {
+    let mut outcome = Outcome::pass("blocked and malformed replies say so");
     for exchange in &transcript.exchanges {
         let label = exchange.label;
         match &exchange.reply {
@@ -88,11 +89,17 @@ fn blocks_show(transcript: &Transcript) -> Outcome {
                     .at("finish reason", label, &reply.reason)
                     .in_request(label);
             }
+            Ok(reply) if reply.reason == "stop" => {
+                outcome = Outcome::warn(format!(
+                    "a {label} finishes with `stop`; only a field of the gateway's own says otherwise"
+                ))
+                .in_request(label);
+            }
             Err(failure) if exchange.arrivals.is_empty() => {
                 return Outcome::unproven(failure.to_string()).in_request(label);
             }
             _ => {}
         }
     }
-    Outcome::pass("blocked and malformed replies say so")
+    outcome
 }

@@ -123,6 +123,9 @@ async fn look_up(session: &mut Session) {
             conversation.say("Yes, go ahead.", None);
             continue;
         }
+        if reply.calls.iter().any(|call| call.name == FUNCTION && parcel(call).is_none()) {
+            return;
+        }
         let mut answers = Vec::new();
         for (at, call) in reply.calls.iter().enumerate() {
             let which = PARCELS.iter().position(|name| parcel(call) == Some(name));
@@ -142,7 +145,11 @@ fn custom_function(transcript: &Transcript) -> Outcome {
     }
     let answer = transcript.replies().next_back().map(describe).unwrap_or_default();
     stumble(transcript).unwrap_or_else(|| {
-        Outcome::miss("the function was never called").at("the reply", format!("a call of {FUNCTION}"), answer)
+        Outcome::miss("the function was never called for a parcel").at(
+            "the reply",
+            format!("a call of {FUNCTION}"),
+            answer,
+        )
     })
 }
 
@@ -171,7 +178,8 @@ fn text_beside_call(transcript: &Transcript) -> Outcome {
 /// The model's last words, if it was given both results.
 fn answer(transcript: &Transcript) -> Result<String, Box<Outcome>> {
     match transcript.request("answer").map(|exchange| &exchange.reply) {
-        Some(Ok(_)) => Ok(said(transcript, "answer")),
+        Some(Ok(reply)) if reply.ending == loopproof_core::reply::Ending::Normal => Ok(said(transcript, "answer")),
+        Some(Ok(_)) => Err(not_reached(transcript, ids::CONTINUES, "the results were not answered").into()),
         Some(Err(_)) => Err(not_reached(transcript, "protocol/action/parallel-calls", "").into()),
         None => Err(not_reached(transcript, CUSTOM, "the model did not ask for both results").into()),
     }

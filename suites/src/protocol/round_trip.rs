@@ -6,7 +6,10 @@ use loopproof_core::reply::Ending;
 use loopproof_core::runner::{Check, Grade, Kind, Modes, Outcome, Probe, Transcript};
 use loopproof_test_site::scenes;
 
-use crate::judging::{describe, not_generate_content, not_reached, of_failure, recalled, stumble, with_known_fault};
+use super::state::blames_signature;
+use crate::judging::{
+    describe, holds, not_generate_content, not_reached, of_failure, recalled, said, stumble, with_known_fault,
+};
 use crate::talking::{PAGE_URL, code, digits, lands, rect_value, results, until_action, until_words};
 use crate::{Session, Suite, ids};
 
@@ -50,7 +53,7 @@ pub fn add_to(suite: &mut Suite) {
             Grade::Doc,
             "The model reads a secret from a result's screenshot.",
         )
-        .on(&[PROBE], |t| after_result(t, "screenshot", "the result's screenshot"))
+        .on(&[PROBE], screenshot_arrives)
         .watching(&[Topic::ResultImage])
         .otherwise(
             "After the first step the model is blind, and guesses or goes in circles.",
@@ -151,6 +154,9 @@ pub fn continues(transcript: &Transcript) -> Outcome {
         return not_reached(transcript, ids::ON_TARGET, "the model never acted");
     };
     let outcome = match &last.reply {
+        Err(_) if blames_signature(transcript).is_some() => {
+            of_failure(last).unwrap_or_else(Outcome::silent).because(ids::SIGNATURE)
+        }
         Err(_) => of_failure(last).unwrap_or_else(Outcome::silent),
         Ok(reply) if reply.ending != Ending::Normal || (reply.calls.is_empty() && reply.text.trim().is_empty()) => {
             Outcome::miss(format!("the result was answered with {}", describe(reply))).in_request(last.label)
@@ -161,10 +167,25 @@ pub fn continues(transcript: &Transcript) -> Outcome {
     with_known_fault(outcome, last)
 }
 
+fn screenshot_arrives(transcript: &Transcript) -> Outcome {
+    let workaround =
+        "send the screenshot in a user message after the result (grade that route with --result-form follow-up)";
+    let outcome = after_result(transcript, "screenshot", "the result's screenshot");
+    Outcome { workaround: transcript.route.only_follow_up_works.then(|| workaround.into()), ..outcome }
+}
+
 /// Judges a secret that the model can only have seen if the conversation went on.
 pub fn after_result(transcript: &Transcript, name: &str, place: &str) -> Outcome {
     match (hit(transcript), continues(transcript).kind) {
         (None, _) => not_reached(transcript, ids::ON_TARGET, "the model never clicked the button"),
+        // A model that has lost its task reports nothing at all.
+        (_, Kind::Pass)
+            if name != "ticket"
+                && transcript.mode.chained
+                && !holds(&said(transcript, ANSWER), transcript.secret("ticket")) =>
+        {
+            recalled(transcript, ANSWER, name, place).because(ids::CHAIN)
+        }
         (_, Kind::Pass) => recalled(transcript, ANSWER, name, place),
         _ => not_reached(transcript, ids::CONTINUES, "the result was not answered"),
     }

@@ -2,13 +2,14 @@
 
 use loopproof_core::client::Options;
 use loopproof_core::conversation::{Conversation, ModelTurn, Tool, Turn};
+use loopproof_core::exchange::Exchange;
 use loopproof_core::meaning::{self, Topic};
 use loopproof_core::route::Route;
 use loopproof_core::runner::{Check, Grade, Kind, Modes, Outcome, Probe, Stage, Transcript};
 use loopproof_reports::{Skip, Way};
 use serde_json::Value;
 
-use super::round_trip::{self, ANSWER};
+use super::round_trip;
 use crate::judging::{holds, legacy_model, not_reached, of_failure, recalled, said};
 use crate::talking::{PAGE_URL, click_task, code, empty_page, question, results, until_action};
 use crate::{Session, Suite, ids};
@@ -31,17 +32,13 @@ pub fn add_to(suite: &mut Suite) {
         Probe::new("side-by-side", |session| Box::pin(side_by_side(session))).needs(ids::NEEDS_TOOL).requests(4),
     ]);
     suite.checks.extend([
-        Check::new(
-            "protocol/state/signature-survives",
-            Grade::Traffic,
-            "The model's thought signature gets back to it.",
-        )
-        .on(&[round_trip::PROBE], signature_survives)
-        .watching(&[Topic::Signature])
-        .otherwise(
-            "The second turn fails, or the model loses its reasoning with no error.",
-            "Carry thought signatures down and up byte for byte, in streams too.",
-        ),
+        Check::new(ids::SIGNATURE, Grade::Traffic, "The model's thought signature gets back to it.")
+            .on(&[round_trip::PROBE], signature_survives)
+            .watching(&[Topic::Signature])
+            .otherwise(
+                "The second turn fails, or the model loses its reasoning with no error.",
+                "Carry thought signatures down and up byte for byte, in streams too.",
+            ),
         Check::new(
             "protocol/state/damaged-signature-refused",
             Grade::Account,
@@ -52,8 +49,9 @@ pub fn add_to(suite: &mut Suite) {
             "Signatures may be replaced by a placeholder, which costs the model its reasoning.",
             "Send the client's signature on; --upstream shows what really arrives.",
         ),
-        Check::new("protocol/state/chain-holds", Grade::Doc, "A turn that is chained by id still knows the task.")
+        Check::new(ids::CHAIN, Grade::Doc, "A turn that is chained by id still knows the task.")
             .on(&[round_trip::PROBE], chain_holds)
+            .unless(stateless)
             .otherwise(
                 "The task is forgotten after one step, with status 200.",
                 "Pass the previous turn's id on, or refuse it.",
@@ -77,14 +75,26 @@ pub fn add_to(suite: &mut Suite) {
     ]);
 }
 
-fn signature_survives(transcript: &Transcript) -> Outcome {
-    let about_signature =
-        transcript.graded().find(|exchange| exchange.refusal().is_some_and(|refusal| refusal.mentions(&["signature"])));
-    let was_shown = transcript
+fn was_shown_signature(transcript: &Transcript) -> bool {
+    transcript
         .graded()
         .take(1)
         .flat_map(|first| meaning::of_reply(&first.json, false))
-        .any(|fact| fact.topic == Topic::Signature);
+        .any(|fact| fact.topic == Topic::Signature)
+}
+
+/// The request that was refused over its signature. For a missing one, Interactions names no cause.
+pub fn blames_signature(transcript: &Transcript) -> Option<&Exchange> {
+    let words: &[&str] = if was_shown_signature(transcript) || transcript.mode.chained {
+        &["signature"]
+    } else {
+        &["signature", "invalid argument"]
+    };
+    transcript.graded().skip(1).find(|exchange| exchange.refusal().is_some_and(|refusal| refusal.mentions(words)))
+}
+
+fn signature_survives(transcript: &Transcript) -> Outcome {
+    let (about_signature, was_shown) = (blames_signature(transcript), was_shown_signature(transcript));
     match (about_signature.and_then(of_failure), round_trip::continues(transcript).kind) {
         (Some(mut outcome), _) => {
             outcome.summary.insert_str(
@@ -158,22 +168,17 @@ fn damaged_refused(transcript: &Transcript) -> Outcome {
         Some(Some(_)) => Outcome::pass("it was refused"),
         // Not proof: a gateway may put the right one back from a store of its own.
         Some(None) => Outcome::warn("a damaged signature was accepted, so the gateway sends another in its place")
-            .because("protocol/state/signature-survives"),
+            .because(ids::SIGNATURE),
     }
 }
 
 fn chain_holds(transcript: &Transcript) -> Outcome {
-    if let Some((skip, why)) = stateless(&transcript.route, transcript.way) {
-        return Outcome::skip(skip, why);
-    }
     match transcript.replies().next() {
         _ if !transcript.mode.chained => Outcome::silent(),
         Some(reply) if reply.turn.id.is_none() => {
             Outcome::fail("a stored reply has no id to chain from").at("id", "a string", "absent")
         }
-        _ if transcript.request(ANSWER).is_some_and(|exchange| exchange.reply.is_ok()) => {
-            recalled(transcript, ANSWER, "ticket", "the turn before")
-        }
+
         _ => round_trip::after_result(transcript, "ticket", "the turn before"),
     }
 }
@@ -226,7 +231,5 @@ fn separate(transcript: &Transcript) -> Outcome {
     }
     let outcomes = ["first", "second"].map(|name| recalled(transcript, name, name, "its own first turn"));
     let problem = outcomes.into_iter().find(|outcome| outcome.kind != Kind::Pass);
-    problem.map_or(Outcome::pass("each conversation gave back its own secret"), |outcome| {
-        outcome.because("protocol/state/chain-holds")
-    })
+    problem.map_or(Outcome::pass("each conversation gave back its own secret"), |outcome| outcome.because(ids::CHAIN))
 }

@@ -13,6 +13,7 @@ use crate::rig::ask_scripted;
 use crate::talking::{PAGE_URL, results};
 use crate::{Session, Suite, ids};
 
+const ACTIONS: &str = "protocol/wire/actions-intact";
 const PROBES: &[&str] = &["every-action", "real-sizes"];
 const AWKWARD: &str =
     " line one\r\n\tline \"two\" \\n \\u0041 </script> 100% {\"a\":1} e\u{301} 👩‍👩‍👧 مرحبا \u{2028} data: [DONE]\n\n ";
@@ -30,11 +31,11 @@ pub fn add_to(suite: &mut Suite) {
     ]);
     suite.checks.extend([
         Check::new(
-            "protocol/wire/actions-intact",
+            ACTIONS,
             Grade::Ours,
             "Every action of both vocabularies, with edge values, arrives as the upstream sent it.",
         )
-        .on(PROBES, |t| carried(t, "every action arrived unchanged"))
+        .on(PROBES, |t| carried(t, ids::CONTINUES, "every action arrived unchanged"))
         .watching(&[Topic::Call])
         .otherwise(
             "The executor performs something other than what the model chose.",
@@ -45,7 +46,7 @@ pub fn add_to(suite: &mut Suite) {
             Grade::Ours,
             "The history arrives upstream as the client sent it, at the sizes that real runs reach.",
         )
-        .on(PROBES, |t| carried(t, "every turn arrived unchanged"))
+        .on(PROBES, |t| carried(t, ACTIONS, "every turn arrived unchanged"))
         .watching(&[Topic::Prompt])
         .otherwise("The model works from a history that is not yours.", "Send every turn on, in order, once."),
         Check::new(
@@ -53,7 +54,7 @@ pub fn add_to(suite: &mut Suite) {
             Grade::Ours,
             "What the gateway makes of a valid request is valid upstream.",
         )
-        .on(PROBES, |t| carried(t, "the upstream refused nothing"))
+        .on(PROBES, |t| carried(t, ACTIONS, "the upstream refused nothing"))
         .watching(&[Topic::Rejection])
         .otherwise("Valid requests fail.", "Compare what was sent with what arrived in the evidence."),
         Check::new(
@@ -61,7 +62,7 @@ pub fn add_to(suite: &mut Suite) {
             Grade::Ours,
             "No other field is lost, changed or added, in either direction.",
         )
-        .on(PROBES, |t| carried(t, "no other field differs"))
+        .on(PROBES, |t| carried(t, ACTIONS, "no other field differs"))
         .watching(&[Topic::Other, Topic::Thought])
         .otherwise(
             "Behaviour or cost may differ from Google's in ways that no check names.",
@@ -71,9 +72,9 @@ pub fn add_to(suite: &mut Suite) {
 }
 
 /// The differences are reported by the checks that watch them; this only asks whether all got through.
-fn carried(transcript: &Transcript, summary: &str) -> Outcome {
+fn carried(transcript: &Transcript, root: &str, summary: &str) -> Outcome {
     match transcript.graded().find_map(of_failure) {
-        Some(outcome) if outcome.because.is_none() => outcome.because(ids::CONTINUES),
+        Some(outcome) if outcome.because.is_none() => outcome.because(root),
         failed => failed.unwrap_or_else(|| Outcome::pass(summary)),
     }
 }
@@ -152,10 +153,8 @@ async fn every_action(session: &mut Session) {
 async fn real_sizes(session: &mut Session) {
     let screen = Image::png(&scenes::padded(&scenes::notice(320, 200, "Browser", "Ready."), 300_000, &mut session.rng));
     let conversation = Conversation::new("Fill in the long form.", Some(screen.clone())).with_tool(Tool::default());
-    let typing = Scripted {
-        signature_bytes: Some(12_000),
-        ..saying(calls(json!([["type", {"text": "A long paragraph. ".repeat(1000)}]])))
-    };
-    let closing = saying(vec![Part::Text("All done. ".repeat(2000))]);
-    play(session, conversation, vec![typing.clone(), typing, closing], &screen).await;
+    let looking = Scripted { signature_bytes: Some(12_000), ..saying(calls(json!([["take_screenshot", {}]]))) };
+    let typing = saying(calls(json!([["type", {"text": "A long paragraph. ".repeat(500)}]])));
+    let closing = saying(vec![Part::Text("All done. ".repeat(1000))]);
+    play(session, conversation, vec![looking, typing, closing], &screen).await;
 }

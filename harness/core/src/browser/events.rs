@@ -70,7 +70,9 @@ impl Context {
             return connection.send("", "Target.closeTarget", json!({"targetId": target}));
         }
         self.setup.iter().for_each(|(method, params)| connection.send(session, method, params.clone()));
-        self.pages.push(Page { session: session.into(), target, ..Page::default() });
+        // A tab that a page opened began to load before we could listen.
+        let loading = self.pages.first().map(|_| target.clone()).into_iter().collect();
+        self.pages.push(Page { session: session.into(), target, loading, ..Page::default() });
     }
 
     /// Returns whether the event may change the picture.
@@ -78,8 +80,12 @@ impl Context {
         let page = &mut self.pages[at];
         let field = |name: &str| text(&params[name]).to_owned();
         match method {
-            // Streams and workers' requests never report an end here.
-            "Network.requestWillBeSent" if params["type"] == "EventSource" || params["loaderId"] == "" => return false,
+            // Streams and workers' requests never report an end here, and a document's is that of its frame.
+            "Network.requestWillBeSent"
+                if ["EventSource", "Document"].contains(&text(&params["type"])) || params["loaderId"] == "" =>
+            {
+                return false;
+            }
             "Network.requestWillBeSent" => {
                 drop(page.requests.insert(field("requestId"), (field("loaderId"), field("frameId"))))
             }

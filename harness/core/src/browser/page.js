@@ -24,11 +24,15 @@
   };
 
   // A blinking caret makes one page two pictures, and a native list passes clicks to what lies beneath it.
-  const sheet = new CSSStyleSheet();
-  sheet.replaceSync(`* { caret-animation: manual !important } select, ::picker(select) { appearance: base-select !important }` +
-    masks.map(mask => `:is(${mask}) { filter: brightness(0) !important; background-color: #000 !important }`).join(""));
+  const css = `* { caret-animation: manual !important } select, ::picker(select) { appearance: base-select !important }` +
+    masks.map(mask => `:is(${mask}) { filter: brightness(0) !important; background-color: #000 !important }`).join("");
   const roots = (root = document) => [root, ...[...root.querySelectorAll("*")].flatMap(node => node.shadowRoot ? roots(node.shadowRoot) : [])];
-  const style = root => root.adoptedStyleSheets.includes(sheet) || root.adoptedStyleSheets.push(sheet);
+  const sheets = new WeakMap();
+  function style(root) {
+    // A popup keeps its window when its first page loads, and a sheet belongs to one document.
+    if (!sheets.has(document)) sheets.set(document, new CSSStyleSheet()).get(document).replaceSync(css);
+    if (!root.adoptedStyleSheets.includes(sheets.get(document))) root.adoptedStyleSheets.push(sheets.get(document));
+  }
   style(document);
 
   const CONTROLS = "a[href], button, input, select, textarea, summary, iframe, canvas, embed, object, [role=button], [role=link], " +

@@ -170,6 +170,8 @@ impl Tab {
             tab.connection.call("", "Target.createTarget", blank)
         )?;
         tab.until_quiet(Instant::now() + SETTLE_LIMIT).await?;
+        // The browser would navigate before the new renderer has taken the setup, so wait for one answer from it.
+        tab.call("Page.getFrameTree", json!({})).await?;
         match tab.call("Page.navigate", json!({"url": tab.options.start.as_str()})).await?["errorText"].as_str() {
             Some(why) if !why.is_empty() => {
                 Err(BrowserError::Command(format!("cannot open {}: {why}", tab.options.start)))

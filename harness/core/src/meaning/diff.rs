@@ -26,7 +26,8 @@ pub fn differences(direction: Direction, mut sent: Vec<Fact>, mut arrived: Vec<F
     let mut found = Vec::new();
     let mut explained = vec![false; arrived.len()];
     for (count, lost) in sent.iter().enumerate() {
-        let new_place = (count < MOST_TRACED).then(|| arrived.iter().position(|added| holds(added, lost))).flatten();
+        let places = (0..arrived.len()).filter(|at| count < MOST_TRACED && holds(&arrived[*at], lost));
+        let new_place = places.min_by_key(|at| explained[*at]);
         found.push(match new_place {
             Some(at) => {
                 explained[at] = true;

@@ -138,7 +138,8 @@ impl Reader {
         } else if under == "tool_calls" {
             self.call(&value["id"], &value["function"], &join(path, "function"));
         }
-        for (spelled, inner) in fields.iter().filter(|(_, inner)| !json::is_empty(inner)) {
+        // A tool without settings is still a tool.
+        for (spelled, inner) in fields.iter().filter(|(_, inner)| !json::is_empty(inner) || place == Place::Tools) {
             self.field(&spelled.to_snake_case(), inner, &join(path, spelled), under, place);
         }
     }

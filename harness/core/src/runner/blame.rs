@@ -99,11 +99,11 @@ fn beside_reference(mut sample: Sample, reference: Option<&CheckResult>) -> Samp
 
 fn check_result<E>(door: &Door<E>, state: &State, check: &Check, sample: Sample) -> CheckResult {
     let verdict = sample.verdict();
-    let Sample { outcome, probe, seen_in, evidence, curl, episode } = sample;
+    let Sample { outcome, probe, in_passing, seen_in, evidence, curl, episode } = sample;
     let remedy = (verdict > Verdict::Pass).then(|| {
         // Seen in passing, it shows again only if the probe that showed it runs too.
         let feeds = |other: &&Check| other.probes.contains(&probe);
-        let companion = (!feeds(&check)).then(|| door.runner.suite.checks.iter().find(feeds)).flatten();
+        let companion = in_passing.then(|| door.runner.suite.checks.iter().find(feeds)).flatten();
         let only: Vec<&str> = [check].into_iter().chain(companion).map(|check| check.id.as_str()).collect();
         let rerun = format!("{} --dialect {} --only {}", door.subject.command, state.route.dialect, only.join(","));
         Remedy {

@@ -30,6 +30,7 @@ pub struct State {
     pub tallies: HashMap<String, Tally>,
     pub not_offered: Option<String>,
     pub notes: Vec<String>,
+    pub notice: Option<String>,
     pub declares_tool: bool,
 }
 
@@ -53,6 +54,7 @@ impl<E> Door<E> {
             route: subject.link.endpoint.first_route(dialect),
             tallies,
             not_offered: None,
+            notice: None,
             notes: Vec::new(),
             declares_tool: false,
         };
@@ -93,9 +95,13 @@ impl<E> Door<E> {
                 self.runner.settings.samples(probe, &state.route, self.subject.way)
             };
             for check in self.fed_by(probe) {
+                let own_exemption = (check.exemption)(&state.route, self.subject.way);
                 if let Some(tally) = state.tallies.get_mut(&check.id) {
                     tally.pending = tally.pending + samples.len() - 1;
-                    instead.iter().for_each(|outcome| tally.add(Sample::bare(outcome.clone())));
+                    let exempt = own_exemption.map(|(skip, why)| Outcome::skip(skip, why));
+                    instead
+                        .iter()
+                        .for_each(|outcome| tally.add(Sample::bare(exempt.clone().unwrap_or(outcome.clone()))));
                 }
             }
             jobs.extend(samples.into_iter().map(|(mode, repeat)| Job { probe: at, mode, repeat }));
@@ -115,7 +121,7 @@ impl<E> Door<E> {
             let log = self.runner.evidence.transcript(self.hash("log"), &transcript);
             for (check, samples) in checks.iter().zip(&mut attempts) {
                 samples.push(self.reportable(
-                    self.explained((check.judge)(&transcript), check, &transcript),
+                    self.explained(check.outcome(&transcript), check, &transcript),
                     &transcript,
                     &log,
                 ));
@@ -161,12 +167,9 @@ impl<E> Door<E> {
         };
         (probe.run)(&mut session).await;
         let transcript = session.transcript;
-        transcript
-            .notice
-            .iter()
-            .for_each(|notice| (self.runner.progress)(Progress::Notice(self.runner.evidence.redactor.clean(notice))));
         let mut state = self.state.lock();
         if probe.stage.finds_route() {
+            state.notice.clone_from(&transcript.notice);
             (state.route, state.not_offered) = (transcript.route.clone(), transcript.not_offered.clone());
             state.declares_tool |=
                 probe.stage == Stage::Declaration && transcript.replies().any(|reply| !reply.calls.is_empty());
@@ -197,9 +200,9 @@ impl<E> Door<E> {
     /// Every difference goes to the check that watches its topic, whichever probe showed it.
     fn look_for_other_trouble(&self, probe: &Probe<E>, transcript: &Transcript, log: &Option<String>) {
         for check in self.runner.suite.checks.iter().filter(|check| self.state.lock().tallies.contains_key(&check.id)) {
-            let glances = check.everywhere && !transcript.scripted && !check.probes.contains(&probe.id);
+            let glances = check.everywhere && !check.probes.contains(&probe.id);
             let glance = glances
-                .then(|| (check.judge)(transcript))
+                .then(|| check.outcome(transcript))
                 .filter(|outcome| matches!(outcome.kind, Kind::Warn | Kind::Fail));
             for outcome in glance
                 .map(|outcome| self.explained(outcome, check, transcript))
@@ -209,7 +212,10 @@ impl<E> Door<E> {
                 // A refusal upstream is a symptom wherever something was changed on the way there.
                 let is_symptom = check.watches.contains(&Topic::Rejection);
                 let outcome = if is_symptom { self.explained(outcome, check, transcript) } else { outcome };
-                let sample = self.reportable(outcome, transcript, log);
+                let sample = Sample {
+                    in_passing: !check.probes.contains(&probe.id),
+                    ..self.reportable(outcome, transcript, log)
+                };
                 self.state.lock().tallies.entry(check.id.clone()).and_modify(|tally| tally.add(sample));
             }
         }

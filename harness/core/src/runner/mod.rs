@@ -108,6 +108,10 @@ async fn run_stages<E: Send + Sync + 'static>(doors: &[Arc<Door<E>>], jobs: &Arc
         }
         // A probe that panics leaves its checks pending, and so inconclusive.
         while running.join_next().await.is_some() {}
+        let notices: Option<Vec<String>> = doors.iter().map(|door| door.state.lock().notice.take()).collect();
+        if let (Some(door), Some(notice)) = (doors.first(), notices.and_then(|mut notices| notices.pop())) {
+            (door.runner.progress)(Progress::Notice(notice));
+        }
     }
     doors.iter().for_each(|door| door.announce_done());
 }

@@ -151,9 +151,8 @@ impl Plan {
                 .filter(|probe| probe.exemption(&route, subject.way).is_none())
                 .collect();
             let samples = |probe: &Probe<E>| settings.samples(probe, &route, subject.way).len();
-            let is_fed = |check: &&Check| {
-                settings.selection.includes(check) && probes.iter().any(|probe| check.probes.contains(&probe.id))
-            };
+            let is_fed =
+                |check: &&Check| settings.selection.includes(check) && suite.can_judge(check, &route, subject.way);
             Self {
                 dialect: *dialect,
                 checks: suite.checks.iter().filter(is_fed).count(),

@@ -29,8 +29,7 @@ pub struct Transcript {
     pub exchanges: Vec<Exchange>,
     /// What the probe planted or set up, by name.
     pub values: BTreeMap<String, Value>,
-    /// The replies were dictated to the mock, and are odd on purpose.
-    pub scripted: bool,
+
     pub episode: Option<Episode>,
     /// Files that the probe stored itself.
     pub evidence: Vec<String>,
@@ -38,7 +37,7 @@ pub struct Transcript {
     pub not_offered: Option<String>,
     /// Observations for the report that are not verdicts.
     pub notes: Vec<String>,
-    /// For the user, at once.
+    /// Told to the user at once, if every door of the endpoint has it after the first stage.
     pub notice: Option<String>,
 }
 
@@ -51,7 +50,7 @@ impl Transcript {
             mode,
             exchanges: Vec::new(),
             values: BTreeMap::new(),
-            scripted: false,
+
             episode: None,
             evidence: Vec::new(),
             not_offered: None,

@@ -14,6 +14,14 @@ pub struct Suite<E> {
     pub checks: Vec<Check>,
 }
 
+impl<E> Suite<E> {
+    /// Whether anything can be learnt about `check` on this route, as far as is known before a run.
+    pub fn can_judge(&self, check: &Check, route: &Route, way: Way) -> bool {
+        let feeds = |probe: &Probe<E>| check.probes.contains(&probe.id) && probe.exemption(route, way).is_none();
+        (check.exemption)(route, way).is_none() && self.probes.iter().any(feeds)
+    }
+}
+
 type Conversing<E> = dyn for<'a> Fn(&'a mut Session<E>) -> BoxFuture<'a, ()> + Send + Sync;
 type Exemption = fn(&Route, Way) -> Option<(Skip, &'static str)>;
 
@@ -141,6 +149,8 @@ pub struct Check {
     pub everywhere: bool,
     /// In through runs, any difference in these topics is this check's to report.
     pub watches: Vec<Topic>,
+    /// Where it does not apply, although its probes do.
+    pub exemption: Exemption,
     pub judge: Arc<dyn Fn(&Transcript) -> Outcome + Send + Sync>,
 }
 
@@ -156,6 +166,7 @@ impl Check {
             probes: Vec::new(),
             everywhere: false,
             watches: Vec::new(),
+            exemption: |_, _| None,
             judge: Arc::new(|_| Outcome::silent()),
         }
     }
@@ -166,6 +177,15 @@ impl Check {
 
     pub fn otherwise(self, impact: &'static str, advice: &'static str) -> Self {
         Self { impact, advice, ..self }
+    }
+
+    pub fn unless(self, exemption: Exemption) -> Self {
+        Self { exemption, ..self }
+    }
+
+    pub fn outcome(&self, transcript: &Transcript) -> Outcome {
+        (self.exemption)(&transcript.route, transcript.way)
+            .map_or_else(|| (self.judge)(transcript), |(skip, why)| Outcome::skip(skip, why))
     }
 
     pub fn everywhere(self) -> Self {

@@ -14,6 +14,8 @@ const MODEL_SLIP_RATE: f64 = 0.15;
 pub struct Sample {
     pub outcome: Outcome,
     pub probe: String,
+    /// The probe is not one of the check's own.
+    pub in_passing: bool,
     pub seen_in: Option<String>,
     pub evidence: Vec<String>,
     pub curl: Option<String>,
@@ -22,7 +24,15 @@ pub struct Sample {
 
 impl Sample {
     pub fn bare(outcome: Outcome) -> Self {
-        Self { outcome, probe: String::new(), seen_in: None, evidence: Vec::new(), curl: None, episode: None }
+        Self {
+            outcome,
+            probe: String::new(),
+            in_passing: false,
+            seen_in: None,
+            evidence: Vec::new(),
+            curl: None,
+            episode: None,
+        }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -36,8 +46,8 @@ impl Sample {
     }
 
     /// Of equal verdicts, one with a cause of its own says the most.
-    fn weight(&self) -> (Verdict, bool, bool) {
-        (self.verdict(), self.outcome.kind != Kind::Silent, self.outcome.because.is_none())
+    fn weight(&self) -> (Verdict, bool, bool, bool) {
+        (self.verdict(), self.outcome.kind != Kind::Silent, self.outcome.because.is_none(), !self.in_passing)
     }
 
     /// What the attempts at one probe in one mode come to.
@@ -120,7 +130,7 @@ impl Tally {
             sample.outcome.kind = if rate.low > MODEL_SLIP_RATE { Kind::Fail } else { Kind::Warn };
             sample.outcome.summary.insert_str(0, "only sometimes: ");
         }
-        sample.outcome.workaround.clone_from(&self.workaround);
+        sample.outcome.workaround = self.workaround.clone().filter(|_| sample.verdict() > Verdict::Pass);
         (sample, rate)
     }
 }
