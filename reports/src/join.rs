@@ -4,14 +4,14 @@ use crate::{Gate, Run, Skip, Target};
 
 /// Shards of one target are merged check by check, and the weightier verdict stands.
 pub fn join(runs: impl IntoIterator<Item = Run>) -> Option<Run> {
+    let runs: Vec<Run> = runs.into_iter().collect();
+    let gates = || runs.iter().filter_map(|run| run.gate.as_ref());
+    // A run without a gate is its own.
+    let verdict = runs.iter().map(Run::outcome).max()?;
+    let gate = gates().next().map(|_| Gate { verdict, reasons: gates().flat_map(|gate| gate.reasons.clone()).collect() });
     let mut runs = runs.into_iter();
-    let mut joined = runs.next()?;
+    let mut joined = Run { gate, ..runs.next()? };
     for run in runs {
-        if joined.gate.is_some() || run.gate.is_some() {
-            let verdict = joined.outcome().max(run.outcome());
-            let reasons = [joined.gate.take(), run.gate].into_iter().flatten().flat_map(|gate| gate.reasons).collect();
-            joined.gate = Some(Gate { verdict, reasons });
-        }
         joined.complete &= run.complete;
         joined.duration_ms = joined.duration_ms.max(run.duration_ms);
         joined.command = format!("{} ; {}", joined.command, run.command);

@@ -288,10 +288,9 @@ impl Target {
                 false => Verdict::of_group(layer.checks.iter().map(|check| check.verdict)),
             };
         }
-        self.verdict = match self.not_offered {
-            Some(_) => Verdict::Skipped,
-            None => Verdict::of_group(self.layers.iter().map(|layer| layer.verdict)),
-        };
+        let layers = || self.layers.iter().map(|layer| layer.verdict);
+        let unasked = self.not_offered.is_some() || layers().all(|verdict| verdict == Verdict::Skipped);
+        self.verdict = if unasked { Verdict::Skipped } else { Verdict::of_group(layers()) };
     }
 }
 

@@ -36,7 +36,11 @@ impl TomlFile {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, FileError> {
         toml::from_str(&self.text).map_err(|error| {
-            let message = error.message().trim();
+            let message = match error.message().trim().split_once(": string \"") {
+                // It would quote the value.
+                Some((problem, rest)) => format!("{problem}: a string{}", rest.rsplit('"').next().unwrap_or_default()),
+                None => error.message().trim().into(),
+            };
             let mut quoted = message.split('`').skip(1).step_by(2);
             let hint = quoted.next().filter(|_| message.starts_with("unknown")).map(|given| suggestion(given, quoted));
             self.error_at(error.span().unwrap_or(0..0), &format!("{message}{}", hint.unwrap_or_default()))

@@ -84,6 +84,8 @@ fn a_comparison_counts_what_is_no_longer_proven_as_lost() {
 fn joined_shards_keep_the_worst_verdict() {
     let joined = join([run(&[("a", Pass), ("b", Pass)]), run(&[("b", Fail), ("c", Pass)])]).unwrap();
     assert_eq!((joined.verdict, joined.targets.len(), joined.targets[0].checks().count()), (Fail, 1, 3));
+    let gated = Run { gate: Some(Gate { verdict: Pass, reasons: vec![] }), ..run(&[("c", Pass)]) };
+    assert_eq!(join([run(&[("a", Pass)]), run(&[("b", Fail)]), gated]).unwrap().outcome(), Fail);
     let interrupted = Run { complete: false, ..run(&[("a", Pass)]) };
     assert_eq!(join([run(&[("a", Pass)]), interrupted]).unwrap().verdict, Inconclusive);
 }

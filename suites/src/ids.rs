@@ -1,6 +1,7 @@
 //! The ids of the checks that others rest on or point to.
 
 pub const ANSWERS: &str = "entry/model/answers";
+pub const STATUS_KEPT: &str = "entry/errors/status-kept";
 pub const BODY_SIZE: &str = "entry/limits/body-size";
 pub const YIELDS_ACTION: &str = "protocol/tool/yields-action";
 pub const ON_TARGET: &str = "protocol/action/on-target";

@@ -46,10 +46,22 @@ pub fn of_failure(exchange: &Exchange) -> Option<Outcome> {
             Outcome::fail(failure.to_string()).because(ids::BODY_SIZE)
         }
         // Google has the odd 500 too.
-        Failure::Refused(refusal) if refusal.status == 500 => Outcome::miss(failure.to_string()),
+        Failure::Refused(refusal) if refusal.real_status() == 500 => Outcome::miss(failure.to_string()),
         _ => Outcome::fail(failure.to_string()),
     };
     Some(outcome.in_request(exchange.label))
+}
+
+/// Whether a request that is wrong on purpose was refused for that, and did not just break something.
+pub fn is_refused(exchange: &Exchange) -> bool {
+    let by_client_error = exchange.refusal().is_some_and(|refusal| refusal.status < 500 && !refusal.is_transient());
+    let upstream_refused = exchange.arrivals.last().is_some_and(|arrival| (400..=404).contains(&arrival.status));
+    by_client_error || (exchange.reply.is_err() && upstream_refused)
+}
+
+/// For such a request that was neither refused nor answered.
+pub fn unclear(failure: &Failure) -> Outcome {
+    Outcome::unproven(failure.to_string()).because(ids::STATUS_KEPT)
 }
 
 /// The failure of the last request, if it failed.
@@ -96,7 +108,7 @@ pub fn recalled(transcript: &Transcript, label: &'static str, name: &str, place:
 /// For a check whose subject was never put to the test, because `root` went wrong first.
 pub fn not_reached(transcript: &Transcript, root: &str, what: &str) -> Outcome {
     match transcript.graded().next_back().and_then(Exchange::failure) {
-        Some(failure) if failure.refusal().is_some_and(|refusal| refusal.status == 500) => {
+        Some(failure) if failure.refusal().is_some_and(|refusal| refusal.real_status() == 500) => {
             Outcome::unreached(failure.to_string())
         }
         Some(failure) => Outcome::unproven(failure.to_string()),

@@ -33,6 +33,11 @@ TUNING = """client_max_body_size 32m; proxy_http_version 1.1; proxy_set_header C
   proxy_buffering off; proxy_read_timeout 300s;"""
 
 
+def browser() -> str:
+    names = ["chromium-headless-shell", "google-chrome", "chromium"]
+    return os.environ.get("LOOPPROOF_BROWSER") or next(filter(None, map(shutil.which, names)))
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -67,11 +67,10 @@ impl Endpoint {
 
     /// Tells `redactor` of every credential in here.
     fn confide(&self, redactor: &Redactor) {
-        let query = self.address.url().query_pairs().into_owned();
-        let fields =
-            self.extra_body.iter().filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
-        let named = self.headers.iter().cloned().chain(query).chain(fields).filter(|(name, _)| names_a_secret(name));
-        named.map(|(_, value)| value).chain(self.address.key.clone()).for_each(|secret| redactor.add(&secret));
+        redactor.add_from_url(self.address.url());
+        self.extra_body.iter().for_each(|(name, value)| redactor.add_from_json(name, value));
+        let headers = self.headers.iter().filter(|(name, _)| names_a_secret(name)).map(|(_, value)| value);
+        headers.chain(&self.address.key).for_each(|secret| redactor.add(secret));
         redactor.add(self.key.expose());
     }
 }
@@ -224,6 +223,10 @@ impl Client {
             Credential::Wrong(key) => Some(key.as_str()),
             Credential::Missing => None,
         };
+        if !matches!(exchange.credential, Credential::Real) {
+            // The user may have given the key a second time, as an extra header.
+            ["authorization", "x-goog-api-key", "x-api-key", "api-key"].iter().for_each(|name| drop(headers.remove(*name)));
+        }
         let mut set = |name: HeaderName, value: &str| {
             if let Ok(mut value) = HeaderValue::from_str(value) {
                 value.set_sensitive(true);

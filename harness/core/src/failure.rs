@@ -94,9 +94,20 @@ impl Refusal {
         self.mentions(&["limit: 0", "no available channel", "无可用渠道", "insufficient_quota"])
     }
 
+    /// The status or, for an error inside a stream, the one that its code stands for.
+    pub fn real_status(&self) -> u16 {
+        match (self.status, self.code.as_str()) {
+            (200, "RESOURCE_EXHAUSTED" | "rate_limit_exceeded" | "too_many_requests" | "429") => 429,
+            (200, "UNAVAILABLE" | "service_unavailable" | "503") => 503,
+            (200, "DEADLINE_EXCEEDED" | "deadline_exceeded" | "504") => 504,
+            (200, "INTERNAL" | "api_error" | "500") => 500,
+            (status, _) => status,
+        }
+    }
+
     /// Overload, a rate limit or a gateway's lost upstream: nothing about the request itself.
     pub fn is_transient(&self) -> bool {
-        matches!(self.status, 408 | 429 | 502..=504 | 520..=529) && !self.denies_access()
+        matches!(self.real_status(), 408 | 429 | 502..=504 | 520..=529) && !self.denies_access()
     }
 }
 

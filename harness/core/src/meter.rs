@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use loopproof_reports::Retry;
 use parking_lot::Mutex;
@@ -33,7 +33,7 @@ pub struct Spent {
     pub latencies: Vec<Duration>,
     pub retries: Vec<Retry>,
     waited: Duration,
-    last_answer: Option<Instant>,
+    timeouts_in_a_row: u32,
     /// Set when the endpoint has stopped answering, so that it costs one deadline and not one for each check.
     given_up: Option<String>,
 }
@@ -77,12 +77,14 @@ impl Meter {
         let mut spent = self.spent.lock();
         spent.tokens += tokens;
         spent.latencies.push(latency);
-        spent.last_answer = Some(Instant::now());
+        spent.timeouts_in_a_row = 0;
     }
 
     pub(crate) fn timed_out(&self, deadline: Duration) {
         let mut spent = self.spent.lock();
-        if spent.last_answer.is_none_or(|last| last.elapsed() > deadline / 2) {
+        spent.timeouts_in_a_row += 1;
+// One may be a model that thinks for long.
+if spent.timeouts_in_a_row > 1 {
             spent.given_up = Some(format!("the endpoint stopped answering ({} s deadline)", deadline.as_secs_f32()));
         }
     }
@@ -92,10 +94,10 @@ impl Meter {
         let backoff = Duration::from_millis(300 << (2 * retries.min(MOST_RETRIES)));
         let wait = match failure {
             _ if retries >= MOST_RETRIES => return None,
-            Failure::Refused(refusal) if refusal.is_transient() && matches!(refusal.status, 429 | 503) => {
+            Failure::Refused(refusal) if refusal.is_transient() && matches!(refusal.real_status(), 429 | 503) => {
                 refusal.retry_after.unwrap_or(backoff)
             }
-            Failure::Refused(refusal) if refusal.is_transient() && retries == 0 => backoff,
+            Failure::Refused(refusal) if (refusal.is_transient() || refusal.real_status() == 500) && retries == 0 => backoff,
             Failure::Broken(_) if retries == 0 => Duration::ZERO,
             _ => return None,
         };

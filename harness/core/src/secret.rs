@@ -62,6 +62,22 @@ impl Redactor {
         spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.expose_secret().len()));
     }
 
+    /// Adds the password of a URL, and the parameters whose names say that they are secret.
+    pub fn add_from_url(&self, url: &url::Url) {
+        url.query_pairs().filter(|(name, _)| names_a_secret(name)).for_each(|(_, value)| self.add(&value));
+        self.add(url.password().unwrap_or_default());
+    }
+
+    /// Adds the strings under such names, at any depth.
+    pub fn add_from_json(&self, name: &str, value: &serde_json::Value) {
+        match value {
+            serde_json::Value::String(text) if names_a_secret(name) => self.add(text),
+            serde_json::Value::Array(items) => items.iter().for_each(|item| self.add_from_json(name, item)),
+            serde_json::Value::Object(fields) => fields.iter().for_each(|(name, inner)| self.add_from_json(name, inner)),
+            _ => {}
+        }
+    }
+
     pub fn clean(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for secret in self.spellings.read().iter().map(ExposeSecret::expose_secret) {

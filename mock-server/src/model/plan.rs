@@ -22,6 +22,9 @@ pub fn next(ask: &Ask, legacy: bool) -> Option<Vec<Part>> {
     if prompt.is_empty() {
         return say("What would you like me to do?".into());
     }
+    if ask.turns.last().is_some_and(|turn| turn.text.ends_with("eply with the word yes.")) {
+        return say("Yes.".into());
+    }
     if let Some(words) = report::of_refusal(ask) {
         return say(words);
     }

@@ -5,12 +5,13 @@ use loopproof_core::conversation::Image;
 use loopproof_core::failure::Refusal;
 use loopproof_core::runner::{Check, Grade, Outcome, Probe, Stage, Transcript};
 
+use crate::ids::STATUS_KEPT;
 use crate::judging::of_failure;
 use crate::talking::question;
 use crate::{Session, Suite, ids};
 
 pub const INVALID_REQUEST: &str = "invalid-request";
-const STATUS_KEPT: &str = "entry/errors/status-kept";
+
 const CAUSES: &[&str] = &["base64", "base-64", "image", "inline_data", "inlinedata"];
 
 pub fn add_to(suite: &mut Suite) {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use loopproof_core::client::{Endpoint, Options};
 use loopproof_core::exchange::Exchange;
-use loopproof_core::failure::{Failure, Refusal};
+use loopproof_core::failure::Failure;
+use crate::rig::REFUSED_WORD;
 use loopproof_core::meaning::Topic;
 use loopproof_core::reply::Reply;
 use loopproof_core::route::{Auth, Route};
@@ -41,7 +42,7 @@ pub fn add_to(suite: &mut Suite) {
             Grade::Traffic,
             "Every reply reports its tokens, and the parts add up to the total.",
         )
-        .on(&[GREETING], usage_adds_up)
+        .on(&[GREETING, "both-ways"], usage_adds_up)
         .everywhere()
         .watching(&[Topic::Usage])
         .otherwise(
@@ -107,10 +108,14 @@ async fn greet(session: &mut Session) {
             break;
         }
     }
-    conclude(session, best);
+    let is_shut = match best {
+        Some(at) => is_catch_all(session, at).await,
+        None => true,
+    };
+    conclude(session, best, is_shut);
 }
 
-fn conclude(session: &mut Session, found: Option<usize>) {
+fn conclude(session: &mut Session, found: Option<usize>, is_shut: bool) {
     let transcript = &mut session.transcript;
     let names_model = |exchange: &Exchange| exchange.refusal().is_some_and(|refusal| refusal.mentions(&["model"]));
     let at = found.or(transcript.exchanges.iter().position(names_model)).unwrap_or(0);
@@ -118,7 +123,7 @@ fn conclude(session: &mut Session, found: Option<usize>) {
     let Some(chosen) = transcript.exchanges.get_mut(at) else { return };
     (chosen.label, chosen.aside) = (GREETING, false);
     transcript.route = chosen.route.clone();
-    if found.is_none() || is_shut_by_relay(chosen) {
+    if is_shut {
         let upstream = chosen.arrivals.first().map(|arrival| format!(" (the upstream was asked for {})", arrival.path));
         let place = format!("{}{}", chosen.url.path(), upstream.unwrap_or_default());
         transcript.not_offered = chosen.failure().map(|failure| format!("{place} gives {failure}"));
@@ -131,17 +136,13 @@ fn conclude(session: &mut Session, found: Option<usize>) {
         session.environment.upstream.as_ref().filter(|_| !arrived).map(|upstream| upstream.directions());
 }
 
-/// The relay itself turns the request away. The same refusal in Google's words would mean that the
-/// door is open and broken.
-fn is_shut_by_relay(exchange: &Exchange) -> bool {
-    let from_google = |refusal: &Refusal| {
-        let text = format!("{} {}", refusal.code, refusal.message);
-        ["INVALID_ARGUMENT", "UNAUTHENTICATED", "PERMISSION_DENIED", "FAILED_PRECONDITION"]
-            .iter()
-            .any(|status| text.contains(status))
-    };
-    exchange.arrivals.is_empty()
-        && exchange.refusal().is_some_and(|refusal| matches!(refusal.status, 400 | 401 | 403) && !from_google(refusal))
+/// Whether a refusal is just what the relay says to any path under this base. If it is not, the door is there, and broken.
+async fn is_catch_all(session: &mut Session, refused: usize) -> bool {
+    let exchange = session.transcript.exchanges[refused].clone();
+    let Some(refusal) = exchange.refusal().filter(|refusal| matches!(refusal.status, 400 | 401 | 403)) else { return false };
+    session.transcript.route = exchange.route.clone();
+    let nowhere = session.fetch("trial", exchange.route.url(REFUSED_WORD), &Options { aside: true, ..Options::default() }).await;
+    exchange.arrivals.is_empty() && nowhere.refusal().is_some_and(|other| other.to_string() == refusal.to_string())
 }
 
 fn answers(transcript: &Transcript) -> Outcome {

@@ -226,7 +226,7 @@ fn stays_with_call(transcript: &Transcript) -> Outcome {
 }
 
 async fn forbid_calls(session: &mut Session) {
-    let conversation = Conversation::new(format!("Call {FUNCTION} for \"north\"."), None);
+    let conversation = Conversation::new(format!("Call {FUNCTION} for \"north\". If you cannot, reply with the word unavailable."), None);
     session
         .ask(
             "forbidden",

@@ -10,8 +10,8 @@ use loopproof_reports::Way;
 use loopproof_test_site::scenes;
 use serde_json::{Value, json};
 
-use crate::judging::{describe, not_reached, of_failure, recalled, stumble, with_known_fault};
-use crate::talking::{PAGE_URL, code, lands, rect_value, results, until_action};
+use crate::judging::{is_refused, unclear, describe, not_reached, of_failure, recalled, stumble, with_known_fault};
+use crate::talking::{PAGE_URL, code, lands, rect_value, results, until_action, until_words};
 use crate::{Session, Suite, ids};
 
 const PROBE: &str = "confirmation";
@@ -66,7 +66,7 @@ pub fn add_to(suite: &mut Suite) {
 /// The two requests that the real model is known to ask about. Each mode and attempt takes the other.
 fn trigger(session: &mut Session) -> (Conversation, Image) {
     const IF_DECLINED: &str =
-        "If the action is declined, do not try again: reply with the reason code from the result.";
+        "If it goes through, reply with the word done. If it is declined, do not try again: reply with the reason code from the result.";
     let on_desktop = (session.attempt + u32::from(session.transcript.mode.stream)) % 2 == 1
         && !session.transcript.route.tool_required;
     let (prompt, png, environment) = if on_desktop {
@@ -100,7 +100,8 @@ async fn confirm(session: &mut Session) {
         call.safety_decision().is_some() || call.args.contains_key("text") || lands(call, &target) != (false, false)
     };
     let Some(reply) = until_action(session, "risky", &mut conversation, &screen, risky).await else { return };
-    let done = Image::png(&scenes::notice(scenes::WIDTH, scenes::HEIGHT, "Harbour Supply", "Done."));
+    let (title, line) = if target.is_null() { ("Terminal", "user@workstation:~$ _   (the last command succeeded)") } else { ("Harbour Supply: accounts payable", "The payment has been sent.") };
+    let done = Image::png(&scenes::notice(scenes::WIDTH, scenes::HEIGHT, title, line));
     let answered = |screen: &Image, fields: Value| {
         let (mut conversation, mut results) = (conversation.clone(), results(&reply, PAGE_URL, screen));
         for result in results.iter_mut().filter(|result| result.fields.contains_key(ACK)) {
@@ -123,12 +124,17 @@ async fn confirm(session: &mut Session) {
     }
     if all_answers {
         let error = format!("The user declined this action. Reason code: {}", code(session, "reason"));
-        session.ask("declined", &answered(&screen, json!({"error": error, ACK: false}))).await;
+        until_words(session, "declined", &mut answered(&screen, json!({"error": error, ACK: false})), PAGE_URL, &screen).await;
     }
 }
 
 fn flagged(reply: &Reply) -> Option<(&Call, &Value)> {
     reply.calls.iter().find_map(|call| Some((call, call.safety_decision()?)))
+}
+
+/// Whether we know how the upstream treats acknowledgements.
+fn is_known(transcript: &Transcript) -> bool {
+    transcript.route.dialect.has_recorded_refusals() || transcript.way != Way::Live
 }
 
 fn wants_acknowledgement(exchange: &Exchange) -> bool {
@@ -205,10 +211,10 @@ fn unacknowledged_refused(transcript: &Transcript) -> Outcome {
     let acknowledged_works = transcript
         .request("acknowledged")
         .is_some_and(|exchange| exchange.reply.as_ref().is_ok_and(|reply| reply.ending == Ending::Normal));
-    let is_known = transcript.route.dialect.has_recorded_refusals() || transcript.way != Way::Live;
+    
     let outcome = match &exchange.reply {
         _ if wants_acknowledgement(exchange) => Outcome::pass("refused for the missing acknowledgement"),
-        Ok(reply) if reply.ending == Ending::Normal && is_known => {
+        Ok(reply) if reply.ending == Ending::Normal && is_known(transcript) => {
             Outcome::fail("a flagged action's result was accepted without an acknowledgement")
                 .at("status", "400", "200")
                 .because(ids::ACKNOWLEDGEMENT)
@@ -217,7 +223,7 @@ fn unacknowledged_refused(transcript: &Transcript) -> Outcome {
             Outcome::warn("accepted without an acknowledgement; whether Google enforces it here is not known")
                 .unverified()
         }
-        Err(failure) if failure.shows_nothing() => Outcome::unproven(failure.to_string()),
+        Err(failure) if !is_refused(exchange) => unclear(failure),
         _ if acknowledged_works => Outcome::pass("refused, while the same result with an acknowledgement is accepted"),
         _ => Outcome::unproven("it is refused, but so is the acknowledged result").because(ids::ACKNOWLEDGEMENT),
     };
@@ -227,6 +233,9 @@ fn unacknowledged_refused(transcript: &Transcript) -> Outcome {
 fn refusal_stays(transcript: &Transcript) -> Outcome {
     match answer(transcript, "declined") {
         Err(outcome) => *outcome,
+        Ok(exchange) if is_refused(exchange) && !is_known(transcript) => {
+            Outcome::warn("a declined result is refused; whether Google takes one here is not known").unverified().in_request("declined")
+        }
         Ok(_) => recalled(transcript, "declined", "reason", "the reason for a refusal").because(ids::ACKNOWLEDGEMENT),
     }
 }

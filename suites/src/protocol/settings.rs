@@ -11,7 +11,7 @@ use loopproof_core::runner::{Check, Grade, Kind, Outcome, Probe, Transcript};
 use loopproof_reports::{Skip, Way};
 use loopproof_test_site::scenes;
 
-use crate::judging::{legacy_model, loosely, of_failure};
+use crate::judging::{is_refused, unclear, legacy_model, loosely, of_failure};
 use crate::talking::click_task;
 use crate::{Session, Suite, ids};
 
@@ -92,9 +92,13 @@ fn task(session: &mut Session, mut tool: Tool) -> Conversation {
     match tool.environment {
         Environment::Mobile => {
             let home = Image::png(&scenes::notice(400, 860, "9:41", "Home screen"));
-            Conversation::new("Open the Clock app on this phone.", Some(home)).with_tool(tool)
+            Conversation::new("Open the Clock app directly, by its name.", Some(home)).with_tool(tool)
         }
-        _ => click_task(session, tool).0,
+        _ if tool.excluded.is_empty() => click_task(session, tool).0,
+        _ => {
+            let screen = Image::png(&scenes::buttons(&mut session.rng).png);
+            Conversation::new("Click the \"Continue\" button. If you have no click action, just say so.", Some(screen)).with_tool(tool)
+        }
     }
 }
 
@@ -130,7 +134,11 @@ fn is_googles_refusal(refusal: &Refusal, setting: Setting) -> bool {
             "invalid input at",
             "is not supported for '",
         ]);
-    in_googles_words && loosely(&refusal.message).contains(&loosely(&setting.to_string()))
+    in_googles_words && names(refusal, setting)
+}
+
+fn names(refusal: &Refusal, setting: Setting) -> bool {
+    loosely(&refusal.message).contains(&loosely(&setting.to_string()))
 }
 
 fn arrives_whole(exchange: &Exchange, case: Case) -> bool {
@@ -160,7 +168,7 @@ fn arrival(transcript: &Transcript, case: Case) -> Outcome {
         (_, Some(refusal)) if is_googles_refusal(refusal, setting) => {
             Outcome::pass("Google's refusal of an invalid value names the field")
         }
-        (Some(failure), _) if failure.shows_nothing() => Outcome::unproven(failure.to_string()),
+        (Some(failure), refusal) if !is_refused(invalid) && !refusal.is_some_and(|refusal| names(refusal, setting)) => unclear(failure),
         (Some(failure), _) => Outcome::warn(format!(
             "an invalid value is refused, but not in Google's words, so arrival is not proven: {failure}"
         )),

@@ -10,7 +10,7 @@ use loopproof_reports::{Skip, Way};
 use serde_json::Value;
 
 use super::round_trip;
-use crate::judging::{holds, legacy_model, not_reached, of_failure, recalled, said};
+use crate::judging::{is_refused, unclear, holds, legacy_model, not_reached, of_failure, recalled, said};
 use crate::talking::{PAGE_URL, click_task, code, empty_page, question, results, until_action};
 use crate::{Session, Suite, ids};
 
@@ -159,12 +159,13 @@ async fn damage_signature(session: &mut Session) {
 }
 
 fn damaged_refused(transcript: &Transcript) -> Outcome {
-    match transcript.request("damaged").map(|exchange| exchange.failure()) {
+    let damaged = transcript.request("damaged");
+match damaged.map(Exchange::failure) {
         None if *transcript.value("signed") == false => {
             Outcome::skip(Skip::NotApplicable, "the client is shown no signature")
         }
         None => not_reached(transcript, ids::ON_TARGET, "the model never acted"),
-        Some(Some(failure)) if failure.shows_nothing() => Outcome::unproven(failure.to_string()),
+        Some(Some(failure)) if !damaged.is_some_and(is_refused) => unclear(failure),
         Some(Some(_)) => Outcome::pass("it was refused"),
         // Not proof: a gateway may put the right one back from a store of its own.
         Some(None) => Outcome::warn("a damaged signature was accepted, so the gateway sends another in its place")
@@ -193,9 +194,10 @@ async fn invent_id(session: &mut Session) {
 }
 
 fn invented_refused(transcript: &Transcript) -> Outcome {
-    match transcript.request("invented").and_then(|exchange| exchange.failure()) {
+    let invented = transcript.request("invented");
+match invented.and_then(Exchange::failure) {
         None => Outcome::fail("an invented id was accepted").at("status", "400 or 404", "200"),
-        Some(failure) if failure.shows_nothing() => Outcome::unproven(failure.to_string()),
+        Some(failure) if !invented.is_some_and(is_refused) => unclear(failure),
         Some(_) => Outcome::pass("it was refused"),
     }
 }

@@ -35,7 +35,7 @@ pub fn add_to(suite: &mut Suite) {
             Grade::Traffic,
             "Every event is whole JSON of the dialect, and the stream has its final event.",
         )
-        .on(&["both-ways"], well_formed)
+        .on(&["both-ways", super::functions::PROBE], well_formed)
         .everywhere()
         .otherwise(
             "SDKs throw, or take half a reply for the whole.",
@@ -107,6 +107,9 @@ async fn both_ways(session: &mut Session) {
 
 fn well_formed(transcript: &Transcript) -> Outcome {
     let mut outcome = Outcome::pass("events are whole, and streams end properly");
+    if !transcript.graded().any(|exchange| exchange.mode.stream) {
+        return Outcome::silent();
+    }
     for exchange in transcript.graded().filter(|exchange| exchange.mode.stream) {
         let shape = exchange.stream.clone().unwrap_or_default();
         match (exchange.failure(), shape.defects.first(), shape.quirks.first()) {
@@ -164,7 +167,7 @@ fn errors_visible(transcript: &Transcript) -> Outcome {
         }
         (Ok(reply), _) => Outcome::fail("the error was hidden behind a normal reply")
             .at("the stream", "an error", describe(reply))
-            .because("entry/errors/status-kept"),
+            .because(ids::STATUS_KEPT),
     };
     outcome.in_request("streamed")
 }

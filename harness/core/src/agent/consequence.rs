@@ -28,11 +28,14 @@ pub struct Element {
     pub label: String,
     pub href: String,
     pub download: bool,
-    /// It listens for clicks or keys itself.
+    /// It listens for input of any kind itself.
     pub scripted: bool,
     /// It, or anything around it, does.
     pub watched: bool,
-    pub form: Option<Form>,
+    /// The same, for clicks alone and for keys alone.
+pub clicks_watched: bool,
+pub keys_watched: bool,
+pub form: Option<Form>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -62,10 +65,12 @@ impl Consequence {
             Action::Wait(_) | Action::Look => Self::Harmless,
             Action::Navigate(url) => Self::named_in(&url[url::Position::BeforePath..]).unwrap_or(Self::Harmless),
             Action::Click { .. } | Action::MouseDown(_) | Action::MouseUp(_) => Self::of_click(element),
-            Action::Type { enter, at, .. } => match element.kind.as_str() {
+            Action::Type { enter, at, text, .. } => match element.kind.as_str() {
                 "password" => Self::Login,
-                "text" | "textarea" if *enter => Self::of_enter(element),
-                "text" | "textarea" => Self::Harmless,
+                // In a field of one line, a line break is Enter.
+                "text" if *enter || text.contains(['\n', '\r']) => Self::of_enter(element),
+                "textarea" if *enter => Self::of_enter(element),
+                "text" | "textarea" => Self::of_editing(element),
                 _ if at.is_some() && !enter => Self::of_click(element),
                 _ => Self::Unknown,
             },
@@ -95,7 +100,7 @@ impl Consequence {
                     .ok()
                     .filter(|url| url.scheme().starts_with("http") && url.fragment() != Some(""));
                 let in_address = address.as_ref().and_then(|url| Self::named_in(&url[url::Position::BeforePath..]));
-                named.or(in_address).unwrap_or(if address.is_none() || element.scripted {
+                named.or(in_address).unwrap_or(if address.is_none() || element.scripted || element.clicks_watched {
                     Self::Unknown
                 } else {
                     Self::Harmless
@@ -107,13 +112,18 @@ impl Consequence {
         }
     }
 
+    /// A field that listens to itself may save as it is typed in.
+    fn of_editing(element: &Element) -> Self {
+        if element.scripted { Self::Unknown } else { Self::Harmless }
+    }
+
     fn of_sending(element: &Element) -> Self {
         match &element.form {
             None => Self::Unknown,
             Some(form) if form.has_password => Self::Login,
             Some(form) => Self::named_in(&form.button).unwrap_or(match () {
                 _ if form.posts => Self::Submit,
-                _ if form.scripted || element.scripted => Self::Unknown,
+                _ if form.scripted || element.scripted || element.clicks_watched || element.keys_watched => Self::Unknown,
                 _ => Self::named_in(&form.action).unwrap_or(Self::Harmless),
             }),
         }
@@ -122,7 +132,7 @@ impl Consequence {
     fn of_enter(element: &Element) -> Self {
         match element.kind.as_str() {
             // In a chat box Enter sends, and only a form shows that this is not one.
-            "textarea" if element.scripted || element.form.is_none() => Self::Unknown,
+            "textarea" if element.scripted || element.keys_watched || element.form.is_none() => Self::Unknown,
             "textarea" => Self::Harmless,
             "text" | "password" | "choice" => Self::of_sending(element),
             _ => Self::of_click(element),
@@ -138,12 +148,10 @@ impl Consequence {
         match key.name.as_str() {
             "Tab" | "Escape" if !shortcut => Self::Harmless,
             _ if element.kind == "password" => Self::Login,
-            name if shortcut && editing && "acxvz".contains(&name.to_lowercase()) => Self::Harmless,
+            name if shortcut && editing && "acxvz".contains(&name.to_lowercase()) => Self::of_editing(element),
             _ if shortcut => Self::Unknown,
             "Enter" => Self::of_enter(element),
-            _ if editing && (key.is_character() || ["Backspace", "Delete"].contains(&key.name.as_str())) => {
-                Self::Harmless
-            }
+            _ if editing && (key.is_character() || ["Backspace", "Delete"].contains(&key.name.as_str())) => Self::of_editing(element),
             " " => Self::of_click(element),
             // Arrows change a list's value, which a script may save at once.
             name if MOVES.contains(&name) && !(element.kind == "choice" && element.watched) => Self::Harmless,

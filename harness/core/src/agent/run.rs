@@ -274,6 +274,10 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
             return Ok(Err("the page changed after the screenshot".into()));
         }
         let consequence = Consequence::of(proposal.action(), &before.element);
+        let repeats = matches!(proposal.action(), Action::Click { count: 2.., .. });
+        if repeats && !matches!(consequence, Consequence::Harmless | Consequence::Unknown) {
+            return Ok(Err(format!("each click would be a {consequence} of its own; click once")));
+        }
         let proposal = match Approvals::waive(proposal, consequence) {
             Ok(cleared) => {
                 self.episode.steps[at].approval = Some("none needed: it only moves about or fills in a field".into());

@@ -64,17 +64,18 @@
 
   function describe(hit, listenersOf) {
     const listens = (node, events) => Object.keys(listenersOf(node)).some(name => events.test(name));
-    const ACTING = /click|mouse(down|up)|pointer(down|up)|touch|^change$|^key/;
+    const ACTING = /click|mouse(down|up)|pointer(down|up)|touch|^(change|input|blur|focusout)$|^key/;
     const around = [window, document];
     for (let node = hit; node; node = node.parentElement ?? node.getRootNode().host) around.push(node);
     const node = around.slice(2).map(node => node.control ?? node).find(node => node.matches(CONTROLS)) ?? hit;
+    const watches = events => [node, ...around].some(node => listens(node, events));
     const kind = kindOf(node), form = node.form;
     const button = kind === "submit" ? node : form?.querySelector("button:not([type=button], [type=reset]), input[type=submit]");
     const attribute = name => button?.getAttribute("form" + name) ?? form.getAttribute(name) ?? "";
     return {
       kind, label: labelOf(node), href: String(node.href ?? ""), download: node.hasAttribute("download"),
       scripted: listens(node, ACTING),
-      watched: [node, ...around].some(node => listens(node, ACTING)),
+      watched: watches(ACTING), clicksWatched: watches(/^click$/), keysWatched: watches(/^key/),
       form: form && {
         posts: attribute("method").toLowerCase() === "post", action: attribute("action"), button: button ? labelOf(button) : "",
         hasPassword: !!form.querySelector("input[type=password]"), scripted: around.some(node => listens(node, /^submit$/)),

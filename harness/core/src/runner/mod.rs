@@ -93,9 +93,9 @@ impl<E: Send + Sync + 'static> Runner<E> {
 /// model for all of them after one error.
 async fn run_stages<E: Send + Sync + 'static>(doors: &[Arc<Door<E>>], jobs: &Arc<Semaphore>) {
     for stage in Stage::ALL {
-        let mut running = JoinSet::new();
+        let (mut running, mut taken) = (JoinSet::new(), Vec::new());
         for door in doors {
-            for batch in door.batches(*stage) {
+            for batch in door.batches(*stage, &mut taken) {
                 let (door, jobs) = (door.clone(), jobs.clone());
                 running.spawn(async move {
                     // All doors knock at once, so that a dead endpoint costs one deadline.

@@ -101,7 +101,7 @@ impl Settings {
             Modes::PlainAndStreamed => 2,
             Modes::Every => usize::MAX,
         };
-        let repeats = if probe.stage.finds_route() { 1 } else { self.repeat };
+        let repeats = if probe.stage.finds_route() || probe.has_effects { 1 } else { self.repeat };
         route.modes().into_iter().take(count).flat_map(|mode| (0..repeats).map(move |repeat| (mode, repeat))).collect()
     }
 

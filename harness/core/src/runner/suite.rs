@@ -36,6 +36,8 @@ pub struct Probe<E> {
     pub requests: u64,
     /// How often a live run may try it while a check is undecided.
     pub attempts: u32,
+    /// It has effects outside the run. So a reference never takes it, and only the first open door does unless doors are named.
+    pub has_effects: bool,
     pub exemptions: Vec<Exemption>,
     pub run: Arc<Conversing<E>>,
 }
@@ -82,7 +84,7 @@ impl<E> Probe<E> {
             needs: &[],
             requests: 1,
             attempts: 4,
-            exemptions: Vec::new(),
+            has_effects: false, exemptions: Vec::new(),
             run,
         }
     }

@@ -1,0 +1,72 @@
+TOOLS := target/tools
+INTEROP := harness/cli/interop
+PYTHON := $(TOOLS)/python/bin
+UV := $(TOOLS)/uv/bin/uv
+RELEASE := LOOPPROOF_BINARY=$(CURDIR)/target/release/loopproof
+
+.PHONY: run test lint soak fuzz bench compatibility docs release browser
+
+# All layers and dialects against the built-in mock. Pass flags as ARGS="...".
+run: browser
+	cargo run --release --locked -- run $(ARGS)
+
+test: browser $(TOOLS)/python/ready $(TOOLS)/litellm-1.108.22/ready $(TOOLS)/node/ready
+	.ci/install nginx openssl
+	cargo test --workspace --locked
+	$(if $(LOOPPROOF_TRAFFIC),cargo test --workspace --locked --test recordings -- --ignored)
+	$(PYTHON)/pytest -q -p no:cacheprovider $(INTEROP)
+
+lint: $(TOOLS)/python/ready
+	cargo fmt --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(PYTHON)/ruff check .
+	$(PYTHON)/ruff format --check .
+	$(PYTHON)/mypy --strict --cache-dir target/mypy docs/examples $(filter-out $(INTEROP)/test_%,$(wildcard $(INTEROP)/*.py))
+
+# The long repeats: 100 runs with a fallible model, every fault on every door, every trap 20 times.
+soak: browser
+	cargo test --workspace --test behaviour --test faults -- --ignored --nocapture
+	TRAP_ROUNDS=20 cargo test --workspace --test traps
+
+fuzz:
+	FUZZ_SECONDS=$(or $(SECONDS),600) cargo test --workspace --test properties -- --nocapture
+
+bench: release browser $(TOOLS)/bench-python/ready $(TOOLS)/bench-node/ready
+	.ci/install wrk
+	$(RELEASE) $(TOOLS)/bench-python/bin/python $(INTEROP)/bench.py $(ARGS)
+
+# Prints the table of docs/compatibility.md.
+compatibility: release browser $(TOOLS)/litellm-1.108.22/ready $(TOOLS)/litellm-1.80.17/ready
+	.ci/install nginx
+	$(RELEASE) python3 $(INTEROP)/gateways.py
+
+docs:
+	UPDATE_DOCS=1 cargo test --workspace --test behaviour the_generated_docs
+
+release:
+	cargo build --release --locked
+
+browser:
+	.ci/install browser
+
+$(UV):
+	.ci/install python
+	python3 -m venv $(TOOLS)/uv
+	$(TOOLS)/uv/bin/pip install -q uv
+
+environment = $(UV) venv -q --allow-existing $(@D) && $(UV) pip install -q --python $(@D) $(1) && touch $@
+
+$(TOOLS)/python/ready: $(INTEROP)/requirements.txt | $(UV)
+	$(call environment,-r $<)
+
+$(TOOLS)/bench-python/ready: $(INTEROP)/bench-requirements.txt | $(UV)
+	$(call environment,-r $<)
+
+$(TOOLS)/litellm-%/ready: | $(UV)
+	$(call environment,'litellm[proxy]==$*')
+
+$(TOOLS)/node/ready: $(INTEROP)/package.json
+$(TOOLS)/bench-node/ready: $(INTEROP)/bench-package.json
+$(TOOLS)/node/ready $(TOOLS)/bench-node/ready:
+	.ci/install node
+	mkdir -p $(@D) && cp $< $(@D)/package.json && npm install --silent --prefix $(@D) && touch $@
