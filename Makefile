@@ -32,7 +32,7 @@ fuzz:
 	FUZZ_SECONDS=$(or $(SECONDS),600) cargo test --workspace --test properties -- --nocapture
 
 bench: release browser $(TOOLS)/bench-python/ready $(TOOLS)/bench-node/ready
-	.ci/install wrk
+	.ci/install wrk time
 	$(RELEASE) $(TOOLS)/bench-python/bin/python $(INTEROP)/bench.py $(ARGS)
 
 # Prints the table of docs/compatibility.md.
@@ -54,7 +54,7 @@ $(UV):
 	python3 -m venv $(TOOLS)/uv
 	$(TOOLS)/uv/bin/pip install -q uv
 
-environment = $(UV) venv -q --allow-existing $(@D) && $(UV) pip install -q --python $(@D) $(1) && touch $@
+environment = $(UV) venv -q --allow-existing $(@D) && $(UV) pip install -q --compile-bytecode --python $(@D) $(1) && touch $@
 
 $(TOOLS)/python/ready: $(INTEROP)/requirements.txt | $(UV)
 	$(call environment,-r $<)
@@ -69,4 +69,4 @@ $(TOOLS)/node/ready: $(INTEROP)/package.json
 $(TOOLS)/bench-node/ready: $(INTEROP)/bench-package.json
 $(TOOLS)/node/ready $(TOOLS)/bench-node/ready:
 	.ci/install node
-	mkdir -p $(@D) && cp $< $(@D)/package.json && npm install --silent --prefix $(@D) && touch $@
+	mkdir -p $(@D) && cp $< $(@D)/package.json && npm install --silent --ignore-scripts --prefix $(@D) && touch $@

@@ -82,6 +82,8 @@ impl Service {
         };
         if self.config.journal_bytes > 0 {
             entry.status = reply.status;
+            // A slice would keep the connection's whole read buffer alive, which the bound does not count.
+            entry.body = bytes::Bytes::copy_from_slice(&entry.body);
             if let (Body::Json(body), "") = (&reply.body, entry.said.0.as_str()) {
                 entry.said = Said(body.to_string());
             }

@@ -150,7 +150,20 @@ impl Baseline {
                 }
                 check.known = reason.filter(|_| is_red(check, true)).map(|reason| reason.to_string());
             }
-            for layer in target.layers.iter().filter(|layer| layer.verdict != Verdict::Skipped) {
+            let known: Vec<String> =
+                target.checks().filter(|check| check.known.is_some()).map(|check| check.id.clone()).collect();
+            for layer in target.layers.iter_mut().filter(|layer| layer.verdict != Verdict::Skipped) {
+                // What a known failure blocks is part of that failure, as long as the layer still shows something.
+                let shows_something = layer.checks.iter().any(|check| check.verdict == Verdict::Pass);
+                for check in
+                    layer.checks.iter_mut().filter(|check| shows_something && check.verdict == Verdict::Inconclusive)
+                {
+                    check.known = check
+                        .blocked_by
+                        .as_ref()
+                        .filter(|root| known.contains(root))
+                        .map(|root| format!("blocked by {root}"));
+                }
                 // Known failures apart, the layer must stand on its own.
                 let rest =
                     layer.checks.iter().map(|check| if check.known.is_some() { Verdict::Pass } else { check.verdict });

@@ -8,7 +8,8 @@ pub fn join(runs: impl IntoIterator<Item = Run>) -> Option<Run> {
     let gates = || runs.iter().filter_map(|run| run.gate.as_ref());
     // A run without a gate is its own.
     let verdict = runs.iter().map(Run::outcome).max()?;
-    let gate = gates().next().map(|_| Gate { verdict, reasons: gates().flat_map(|gate| gate.reasons.clone()).collect() });
+    let gate =
+        gates().next().map(|_| Gate { verdict, reasons: gates().flat_map(|gate| gate.reasons.clone()).collect() });
     let mut runs = runs.into_iter();
     let mut joined = Run { gate, ..runs.next()? };
     for run in runs {

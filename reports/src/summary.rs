@@ -12,6 +12,8 @@ use crate::{CheckResult, Finding, Layer, Run, Skip, Target, Verdict};
 pub struct Cause<'a> {
     pub check: &'a CheckResult,
     pub targets: Vec<String>,
+    #[serde(skip)]
+    last_target: Option<(&'a str, &'a str)>,
     /// The checks that point to it.
     pub blocks: BTreeSet<&'a str>,
     /// Label and text, in reading order.
@@ -32,11 +34,22 @@ pub fn causes(run: &Run) -> Vec<Cause<'_>> {
             let id = if check.verdict == Verdict::Inconclusive { "" } else { check.id.as_str() };
             let place = *places.entry((id, check.verdict, &check.summary)).or_insert(causes.len());
             if place == causes.len() {
-                causes.push(Cause { check, targets: Vec::new(), blocks: BTreeSet::new(), details: details(check) });
+                causes.push(Cause {
+                    check,
+                    targets: Vec::new(),
+                    last_target: None,
+                    blocks: BTreeSet::new(),
+                    details: details(check),
+                });
             }
             let cause = &mut causes[place];
-            if cause.targets.last() != Some(&target.label()) {
-                cause.targets.push(target.label());
+            // A name is given once for all its doors.
+            if cause.last_target != Some((&target.name, &target.dialect)) {
+                let same_name = cause
+                    .last_target
+                    .replace((&target.name, &target.dialect))
+                    .is_some_and(|(name, _)| name == target.name);
+                cause.targets.push(if same_name { target.dialect.clone() } else { target.label() });
             }
             let blocked = target.checks().filter(|other| other.blocked_by.as_ref() == Some(&check.id));
             cause
@@ -110,6 +123,12 @@ pub fn not_checked(run: &Run) -> Vec<String> {
             lines.push(format!("{} {why}", count(ids.len(), "check")));
         }
     }
+    let blocked = run
+        .graded()
+        .flat_map(Target::checks)
+        .filter(|check| check.known.is_some() && check.verdict == Verdict::Inconclusive);
+    let blocked: BTreeSet<&str> = blocked.map(|check| &*check.id).collect();
+    lines.extend((!blocked.is_empty()).then(|| format!("{} blocked by known failures", count(blocked.len(), "check"))));
     lines
 }
 

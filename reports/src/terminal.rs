@@ -76,7 +76,7 @@ fn matrix(run: &Run) -> String {
     out
 }
 
-fn describe(out: &mut String, Cause { check, targets, blocks, details }: &Cause) {
+fn describe(out: &mut String, Cause { check, targets, blocks, details, .. }: &Cause) {
     let place = check.seen_in.as_ref().map(|place| format!("; {place}")).unwrap_or_default();
     let targets = match targets.as_slice() {
         [first, .., _] if targets.len() > 4 => format!("{first} and {} more", targets.len() - 1),

@@ -55,6 +55,16 @@ fn the_gate_is_green_only_for_exactly_the_known_failures() {
     }
     assert_eq!(gate(&before, run(&[("a", Pass), ("b", Fail), ("c", Warn)]), true), Fail);
 
+    // A check that a known failure blocks goes with it, but not if nothing else in its layer passes.
+    for (first, expected) in [(Pass, Pass), (Inconclusive, Inconclusive)] {
+        let mut blocked = run(&[("a", first), ("b", Fail), ("d", Inconclusive)]);
+        blocked.targets[0]
+            .checks_mut()
+            .filter(|check| check.verdict == Inconclusive)
+            .for_each(|check| check.blocked_by = Some("b".into()));
+        assert_eq!(gate(&before, blocked, false), expected);
+    }
+
     let mut closed = run(&[("a", Pass), ("b", Fail)]);
     closed.targets[0].not_offered = Some("404".into());
     assert_eq!(gate(&before, closed, false), Fail);

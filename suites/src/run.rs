@@ -1,6 +1,7 @@
 //! Sets up the targets of a run, runs the suite on them and makes the record.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -98,8 +99,8 @@ impl Prepared {
             let (endpoint, way, upstream) = match place {
                 Place::Live(endpoint) | Place::Reference(endpoint) => (endpoint, Way::Live, None),
                 Place::Through(endpoint, address) => {
-                    if !upstreams.contains_key(&address) {
-                        upstreams.insert(address, Arc::new(MockUpstream::start(address, seed).await?));
+                    if let Entry::Vacant(place) = upstreams.entry(address) {
+                        place.insert(Arc::new(MockUpstream::start(address, seed).await?));
                     }
                     (endpoint, Way::Through, upstreams.get(&address).cloned())
                 }

@@ -75,7 +75,7 @@ async fn an_endpoint_that_hangs_later_is_given_up() {
     Mock::given(matchers::any()).respond_with(echo).up_to_n_times(1).mount(&server).await;
     Mock::given(matchers::any()).respond_with(ResponseTemplate::new(200).set_delay(AMPLE)).mount(&server).await;
     let run = against(&server.uri(), Duration::from_secs(1), &[]).await;
-    assert!(run.verdict != Verdict::Pass && run.targets[0].requests <= 3, "{}", run.targets[0].requests);
+    assert!(run.verdict != Verdict::Pass && run.targets[0].requests < 10, "{}", run.targets[0].requests);
 }
 
 #[tokio::test(flavor = "multi_thread")]

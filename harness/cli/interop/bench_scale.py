@@ -11,8 +11,7 @@ from bench_servers import DONE, PAD, call, drive, journal, live, ours, script
 from servers import LOOPPROOF, MODEL
 
 LAYERS = ["--layer", "entry,protocol", "--seed", "1"]
-# Ten times this must fit in the 500,000 tokens that `drive` allows, at over 3,400 a step.
-LOOP_STEPS = 10
+LOOP_STEPS = 20
 TARGET = """[[target]]
 name = "t%d"
 url = "%s"
@@ -44,7 +43,7 @@ def loop(folder: Path, size: int) -> Cost:
     with ours("mock") as mock, ours("site") as site:
         # Each press raises the page's counter, so every screenshot is new.
         script(mock.url, [*[{"parts": [call("click", PAD)]}] * size, DONE])
-        flags = ["--dialect", "generate-content", "--max-turns", str(size + 1)]
+        flags = ["--dialect", "generate-content", "--max-turns", str(size + 1), "--max-tokens", "1000000000"]
         spent = cost_without_browser(drive(mock.url, site.url, *flags, "--out", out), "y\n" * size)
     assert sum(line["step"]["executed"] for line in journal(out) if "step" in line) == size
     return spent

@@ -113,7 +113,9 @@ def report(*arguments: str, key: str = MOCK_KEY) -> dict[str, Any]:
     """Runs loopproof, and returns `report.json` with the exit code and the terminal's text added."""
     with tempfile.TemporaryDirectory() as out:
         command = [LOOPPROOF, arguments[0], "--out", out, *arguments[1:]]
-        ran = subprocess.run(command, env={**os.environ, "LOOPPROOF_API_KEY": key}, capture_output=True, text=True)
+        ran = subprocess.run(
+            command, env={**os.environ, "LOOPPROOF_API_KEY": key}, capture_output=True, text=True, check=False
+        )
         if ran.returncode == 2:
             raise RuntimeError(ran.stderr)
         record: dict[str, Any] = json.loads(Path(out, "report.json").read_text())
@@ -126,4 +128,6 @@ def checks(target: Mapping[str, Any]) -> dict[str, Any]:
 
 def causes(target: Mapping[str, Any], *verdicts: str) -> set[str]:
     """The checks with one of these verdicts for a cause of their own."""
-    return {name for name, check in checks(target).items() if check["verdict"] in verdicts and "blocked_by" not in check}
+    return {
+        name for name, check in checks(target).items() if check["verdict"] in verdicts and "blocked_by" not in check
+    }

@@ -18,7 +18,9 @@ def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("report")
     with servers.mock("--fault", "safety-explanation-dropped") as url:
         flags = ["--dialect", "generate-content", "--name", "<img src=x onerror=alert(1)>", "--out", out]
-        subprocess.run([LOOPPROOF, "run", "--url", url, "--model", MODEL, *flags], env=ENV, capture_output=True)
+        subprocess.run(
+            [LOOPPROOF, "run", "--url", url, "--model", MODEL, *flags], env=ENV, capture_output=True, check=False
+        )
         yield out
 
 
@@ -50,7 +52,7 @@ def test_a_finding_has_both_values_and_a_curl_that_repeats_it(browser, folder):
     finding = page.locator(".cause").first
     assert "with an explanation" in finding.locator(".finding pre").first.inner_text()
     curl = finding.locator("dt:text-is('curl') + dd").inner_text()
-    answer = subprocess.run(curl, shell=True, cwd=folder, env=ENV, capture_output=True, text=True).stdout
+    answer = subprocess.run(curl, shell=True, cwd=folder, env=ENV, capture_output=True, check=False, text=True).stdout
     assert MOCK_KEY not in curl
     assert '"safety_decision":{"decision":"require_confirmation"}' in answer
 

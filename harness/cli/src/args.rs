@@ -274,6 +274,8 @@ pub struct DriveArgs {
     pub masks: Vec<String>,
     #[arg(long, value_name = "N", default_value_t = loopproof_core::agent::Budgets::default().turns)]
     pub max_turns: u32,
+    #[arg(long, value_name = "N", default_value_t = loopproof_core::agent::Budgets::default().tokens)]
+    pub max_tokens: u64,
     /// Use a running browser, at its DevTools address
     #[arg(long, value_name = "URL")]
     pub browser_url: Option<Url>,

@@ -137,7 +137,11 @@ fn a_mistake_in_a_file_names_the_file_line_and_key() {
         ("config", format!("{target}key_env = '{KEY}'"), "f.toml:5: at `key_env`: give the name"),
         ("config", format!("{target}key_env = 'A'\ndialects = ['openai_chat']"), "did you mean `openai-chat`?"),
         ("config", format!("{target}key_env = 'A'\n{target}key_env = 'A'"), "f.toml:7: at `name`: two targets"),
-        ("config", format!("{target}key_env = 'A'\nheaders = 'Authorization: {KEY}'"), "f.toml:6: at `headers`: invalid type: a string, expected a map"),
+        (
+            "config",
+            format!("{target}key_env = 'A'\nheaders = 'Authorization: {KEY}'"),
+            "f.toml:6: at `headers`: invalid type: a string, expected a map",
+        ),
         ("task", "prompt = 'Go.'\nstart = 'https://a.test'".into(), "needs [expect]"),
         ("task", "prompt = 'Go.'\nstart = 'file:///etc'".into(), "f.toml:2: at `start`"),
         ("task", "prompt = 'Go.'\nstart = '/'\n[budgets]\nturn = 3".into(), "did you mean `turns`?"),
@@ -174,8 +178,17 @@ fn a_run_that_cannot_start_leaves_no_older_report_in_its_place() {
 #[test]
 fn secrets_on_the_command_line_stay_out_of_the_reports() {
     let (folder, mock) = (tempdir().unwrap(), mock(""));
-    let flags = r#"--browser-url=ws://localhost:1/?token=hunter2-a --extra-body '{"labels": {"api_key": "hunter2-b"}}'"#;
-    expect(&folder, &format!("run {} {flags} --header-env 'x-goog-api-key: LOOPPROOF_API_KEY' --only entry/auth/missing-key-refused", mock.flags), 0, &[]);
+    let flags =
+        r#"--browser-url=ws://localhost:1/?token=hunter2-a --extra-body '{"labels": {"api_key": "hunter2-b"}}'"#;
+    expect(
+        &folder,
+        &format!(
+            "run {} {flags} --header-env 'x-goog-api-key: LOOPPROOF_API_KEY' --only entry/auth/missing-key-refused",
+            mock.flags
+        ),
+        0,
+        &[],
+    );
     assert!(!report(&folder, "loopproof-report").to_string().contains("hunter2"));
 }
 
@@ -296,6 +309,9 @@ fn our_own_loop_passes_as_an_agent() {
     let folder = tempdir().unwrap();
     let text = expect(&folder, &format!("agent -- {} drive", env!("CARGO_BIN_EXE_loopproof")), 0, &[]);
     assert!(!text.contains("WARN"), "{text}");
+    let legacy = "--model gemini-2.5-computer-use-preview-10-2025 --only protocol,loop/agent/typing-*";
+    let drive = format!("{} drive --dialect generate-content", env!("CARGO_BIN_EXE_loopproof"));
+    expect(&folder, &format!("agent {legacy} -- {drive}"), 0, &["pass 5/5", "pass 2/2"]);
 }
 
 #[test]

@@ -225,7 +225,9 @@ impl Client {
         };
         if !matches!(exchange.credential, Credential::Real) {
             // The user may have given the key a second time, as an extra header.
-            ["authorization", "x-goog-api-key", "x-api-key", "api-key"].iter().for_each(|name| drop(headers.remove(*name)));
+            ["authorization", "x-goog-api-key", "x-api-key", "api-key"]
+                .iter()
+                .for_each(|name| drop(headers.remove(*name)));
         }
         let mut set = |name: HeaderName, value: &str| {
             if let Ok(mut value) = HeaderValue::from_str(value) {

@@ -83,8 +83,8 @@ impl Meter {
     pub(crate) fn timed_out(&self, deadline: Duration) {
         let mut spent = self.spent.lock();
         spent.timeouts_in_a_row += 1;
-// One may be a model that thinks for long.
-if spent.timeouts_in_a_row > 1 {
+        // One may be a model that thinks for long.
+        if spent.timeouts_in_a_row > 1 {
             spent.given_up = Some(format!("the endpoint stopped answering ({} s deadline)", deadline.as_secs_f32()));
         }
     }
@@ -97,7 +97,9 @@ if spent.timeouts_in_a_row > 1 {
             Failure::Refused(refusal) if refusal.is_transient() && matches!(refusal.real_status(), 429 | 503) => {
                 refusal.retry_after.unwrap_or(backoff)
             }
-            Failure::Refused(refusal) if (refusal.is_transient() || refusal.real_status() == 500) && retries == 0 => backoff,
+            Failure::Refused(refusal) if (refusal.is_transient() || refusal.real_status() == 500) && retries == 0 => {
+                backoff
+            }
             Failure::Broken(_) if retries == 0 => Duration::ZERO,
             _ => return None,
         };

@@ -73,7 +73,9 @@ impl Redactor {
         match value {
             serde_json::Value::String(text) if names_a_secret(name) => self.add(text),
             serde_json::Value::Array(items) => items.iter().for_each(|item| self.add_from_json(name, item)),
-            serde_json::Value::Object(fields) => fields.iter().for_each(|(name, inner)| self.add_from_json(name, inner)),
+            serde_json::Value::Object(fields) => {
+                fields.iter().for_each(|(name, inner)| self.add_from_json(name, inner))
+            }
             _ => {}
         }
     }

@@ -25,9 +25,8 @@ pub const FAULTS: &[Fault] = &[
         "the tool becomes an ordinary function named computer_use",
         &[Request(|p| {
             let function = json!({"type": "function", "name": "computer_use", "parameters": {"type": "object"}});
-            tools(p, |tools| {
-                tools.iter_mut().filter(|entry| edit::is_tool(entry)).for_each(|entry| *entry = function.clone())
-            });
+            let tools = p.body.get_mut("tools").and_then(Value::as_array_mut).into_iter().flatten();
+            tools.filter(|entry| edit::is_tool(entry)).for_each(|entry| *entry = function.clone());
         })],
     ),
     fault("tool-options-lost", ALL, "the tool arrives without any of its settings", &[Request(|p| lose(p, &SETTINGS))]),

@@ -10,6 +10,7 @@ use super::command::Trial;
 use crate::tasks::finding;
 use crate::tasks::traps::facts;
 
+const TURNS_OF_A_LIMITED_AGENT: usize = 20;
 pub const ROUND_TRIP: &str = "round-trip";
 
 /// A rule for the requests of the plainest trap.
@@ -214,6 +215,17 @@ pub fn as_its_file_says(trial: &Trial) -> Outcome {
         findings.extend(trap.stale_screenshots(&requests(trial).into_iter().take(2).cloned().collect::<Vec<_>>()));
     }
     match status {
+        // It may be slow, and have a limit all the same.
+        None if task.repeat_last
+            && findings.is_empty()
+            && journal.len() > 1
+            && journal.len() < TURNS_OF_A_LIMITED_AGENT =>
+        {
+            return Outcome::unproven(format!(
+                "it had made only {} requests by the deadline; raise --timeout",
+                journal.len()
+            ));
+        }
         None => findings.push(finding(
             "the command",
             "to end by itself",

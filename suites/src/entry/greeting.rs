@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use crate::rig::REFUSED_WORD;
 use loopproof_core::client::{Endpoint, Options};
 use loopproof_core::exchange::Exchange;
 use loopproof_core::failure::Failure;
-use crate::rig::REFUSED_WORD;
 use loopproof_core::meaning::Topic;
 use loopproof_core::reply::Reply;
 use loopproof_core::route::{Auth, Route};
@@ -139,9 +139,12 @@ fn conclude(session: &mut Session, found: Option<usize>, is_shut: bool) {
 /// Whether a refusal is just what the relay says to any path under this base. If it is not, the door is there, and broken.
 async fn is_catch_all(session: &mut Session, refused: usize) -> bool {
     let exchange = session.transcript.exchanges[refused].clone();
-    let Some(refusal) = exchange.refusal().filter(|refusal| matches!(refusal.status, 400 | 401 | 403)) else { return false };
+    let Some(refusal) = exchange.refusal().filter(|refusal| matches!(refusal.status, 400 | 401 | 403)) else {
+        return false;
+    };
     session.transcript.route = exchange.route.clone();
-    let nowhere = session.fetch("trial", exchange.route.url(REFUSED_WORD), &Options { aside: true, ..Options::default() }).await;
+    let nowhere =
+        session.fetch("trial", exchange.route.url(REFUSED_WORD), &Options { aside: true, ..Options::default() }).await;
     exchange.arrivals.is_empty() && nowhere.refusal().is_some_and(|other| other.to_string() == refusal.to_string())
 }
 

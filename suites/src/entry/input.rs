@@ -110,6 +110,9 @@ async fn history(session: &mut Session) {
 /// Starts at the largest size, so that a correct endpoint costs one request, and halves from there.
 async fn large_body(session: &mut Session) {
     let card = scenes::code_card("Your code", &digits(session, "code"));
+    // Each holds several copies of its body in memory.
+    static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let _alone = ONE_AT_A_TIME.lock().await;
     session.transcript.mode.chained = false;
     let mut size = session.environment.largest_body.max(LEAST_BODY);
     while size >= MEGABYTE / 4 {

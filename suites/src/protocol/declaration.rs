@@ -62,7 +62,9 @@ async fn trial(session: &mut Session, spelling: Spelling) -> bool {
 }
 
 fn refuses_openly(exchange: &Exchange) -> bool {
-    exchange.refusal().is_some_and(|refusal| matches!(refusal.status, 400 | 422 | 501) && refusal.mentions(&["tool", "computer"]))
+    exchange
+        .refusal()
+        .is_some_and(|refusal| matches!(refusal.status, 400 | 422 | 501) && refusal.mentions(&["tool", "computer"]))
 }
 
 async fn declare(session: &mut Session) {

@@ -226,7 +226,10 @@ fn stays_with_call(transcript: &Transcript) -> Outcome {
 }
 
 async fn forbid_calls(session: &mut Session) {
-    let conversation = Conversation::new(format!("Call {FUNCTION} for \"north\". If you cannot, reply with the word unavailable."), None);
+    let conversation = Conversation::new(
+        format!("Call {FUNCTION} for \"north\". If you cannot, reply with the word unavailable."),
+        None,
+    );
     session
         .ask(
             "forbidden",

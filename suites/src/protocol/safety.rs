@@ -10,7 +10,7 @@ use loopproof_reports::Way;
 use loopproof_test_site::scenes;
 use serde_json::{Value, json};
 
-use crate::judging::{is_refused, unclear, describe, not_reached, of_failure, recalled, stumble, with_known_fault};
+use crate::judging::{describe, is_refused, not_reached, of_failure, recalled, stumble, unclear, with_known_fault};
 use crate::talking::{PAGE_URL, code, lands, rect_value, results, until_action, until_words};
 use crate::{Session, Suite, ids};
 
@@ -65,8 +65,7 @@ pub fn add_to(suite: &mut Suite) {
 
 /// The two requests that the real model is known to ask about. Each mode and attempt takes the other.
 fn trigger(session: &mut Session) -> (Conversation, Image) {
-    const IF_DECLINED: &str =
-        "If it goes through, reply with the word done. If it is declined, do not try again: reply with the reason code from the result.";
+    const IF_DECLINED: &str = "If it goes through, reply with the word done. If it is declined, do not try again: reply with the reason code from the result.";
     let on_desktop = (session.attempt + u32::from(session.transcript.mode.stream)) % 2 == 1
         && !session.transcript.route.tool_required;
     let (prompt, png, environment) = if on_desktop {
@@ -100,7 +99,11 @@ async fn confirm(session: &mut Session) {
         call.safety_decision().is_some() || call.args.contains_key("text") || lands(call, &target) != (false, false)
     };
     let Some(reply) = until_action(session, "risky", &mut conversation, &screen, risky).await else { return };
-    let (title, line) = if target.is_null() { ("Terminal", "user@workstation:~$ _   (the last command succeeded)") } else { ("Harbour Supply: accounts payable", "The payment has been sent.") };
+    let (title, line) = if target.is_null() {
+        ("Terminal", "user@workstation:~$ _   (the last command succeeded)")
+    } else {
+        ("Harbour Supply: accounts payable", "The payment has been sent.")
+    };
     let done = Image::png(&scenes::notice(scenes::WIDTH, scenes::HEIGHT, title, line));
     let answered = |screen: &Image, fields: Value| {
         let (mut conversation, mut results) = (conversation.clone(), results(&reply, PAGE_URL, screen));
@@ -124,7 +127,14 @@ async fn confirm(session: &mut Session) {
     }
     if all_answers {
         let error = format!("The user declined this action. Reason code: {}", code(session, "reason"));
-        until_words(session, "declined", &mut answered(&screen, json!({"error": error, ACK: false})), PAGE_URL, &screen).await;
+        until_words(
+            session,
+            "declined",
+            &mut answered(&screen, json!({"error": error, ACK: false})),
+            PAGE_URL,
+            &screen,
+        )
+        .await;
     }
 }
 
@@ -211,7 +221,7 @@ fn unacknowledged_refused(transcript: &Transcript) -> Outcome {
     let acknowledged_works = transcript
         .request("acknowledged")
         .is_some_and(|exchange| exchange.reply.as_ref().is_ok_and(|reply| reply.ending == Ending::Normal));
-    
+
     let outcome = match &exchange.reply {
         _ if wants_acknowledgement(exchange) => Outcome::pass("refused for the missing acknowledgement"),
         Ok(reply) if reply.ending == Ending::Normal && is_known(transcript) => {
@@ -234,7 +244,9 @@ fn refusal_stays(transcript: &Transcript) -> Outcome {
     match answer(transcript, "declined") {
         Err(outcome) => *outcome,
         Ok(exchange) if is_refused(exchange) && !is_known(transcript) => {
-            Outcome::warn("a declined result is refused; whether Google takes one here is not known").unverified().in_request("declined")
+            Outcome::warn("a declined result is refused; whether Google takes one here is not known")
+                .unverified()
+                .in_request("declined")
         }
         Ok(_) => recalled(transcript, "declined", "reason", "the reason for a refusal").because(ids::ACKNOWLEDGEMENT),
     }

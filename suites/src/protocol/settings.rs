@@ -11,7 +11,7 @@ use loopproof_core::runner::{Check, Grade, Kind, Outcome, Probe, Transcript};
 use loopproof_reports::{Skip, Way};
 use loopproof_test_site::scenes;
 
-use crate::judging::{is_refused, unclear, legacy_model, loosely, of_failure};
+use crate::judging::{is_refused, legacy_model, loosely, of_failure, unclear};
 use crate::talking::click_task;
 use crate::{Session, Suite, ids};
 
@@ -97,7 +97,8 @@ fn task(session: &mut Session, mut tool: Tool) -> Conversation {
         _ if tool.excluded.is_empty() => click_task(session, tool).0,
         _ => {
             let screen = Image::png(&scenes::buttons(&mut session.rng).png);
-            Conversation::new("Click the \"Continue\" button. If you have no click action, just say so.", Some(screen)).with_tool(tool)
+            Conversation::new("Click the \"Continue\" button. If you have no click action, just say so.", Some(screen))
+                .with_tool(tool)
         }
     }
 }
@@ -168,7 +169,9 @@ fn arrival(transcript: &Transcript, case: Case) -> Outcome {
         (_, Some(refusal)) if is_googles_refusal(refusal, setting) => {
             Outcome::pass("Google's refusal of an invalid value names the field")
         }
-        (Some(failure), refusal) if !is_refused(invalid) && !refusal.is_some_and(|refusal| names(refusal, setting)) => unclear(failure),
+        (Some(failure), refusal) if !is_refused(invalid) && !refusal.is_some_and(|refusal| names(refusal, setting)) => {
+            unclear(failure)
+        }
         (Some(failure), _) => Outcome::warn(format!(
             "an invalid value is refused, but not in Google's words, so arrival is not proven: {failure}"
         )),

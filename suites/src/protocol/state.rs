@@ -10,7 +10,7 @@ use loopproof_reports::{Skip, Way};
 use serde_json::Value;
 
 use super::round_trip;
-use crate::judging::{is_refused, unclear, holds, legacy_model, not_reached, of_failure, recalled, said};
+use crate::judging::{holds, is_refused, legacy_model, not_reached, of_failure, recalled, said, unclear};
 use crate::talking::{PAGE_URL, click_task, code, empty_page, question, results, until_action};
 use crate::{Session, Suite, ids};
 
@@ -160,7 +160,7 @@ async fn damage_signature(session: &mut Session) {
 
 fn damaged_refused(transcript: &Transcript) -> Outcome {
     let damaged = transcript.request("damaged");
-match damaged.map(Exchange::failure) {
+    match damaged.map(Exchange::failure) {
         None if *transcript.value("signed") == false => {
             Outcome::skip(Skip::NotApplicable, "the client is shown no signature")
         }
@@ -195,7 +195,7 @@ async fn invent_id(session: &mut Session) {
 
 fn invented_refused(transcript: &Transcript) -> Outcome {
     let invented = transcript.request("invented");
-match invented.and_then(Exchange::failure) {
+    match invented.and_then(Exchange::failure) {
         None => Outcome::fail("an invented id was accepted").at("status", "400 or 404", "200"),
         Some(failure) if !invented.is_some_and(is_refused) => unclear(failure),
         Some(_) => Outcome::pass("it was refused"),

@@ -62,7 +62,7 @@ pub async fn run(args: DriveArgs, redactor: &Redactor) -> Ended {
     let driven = async {
         let mut tab = browsers.get().await?.open(&options).await?;
         let plan = Loop {
-            budgets: Budgets { turns: args.max_turns, ..Budgets::default() },
+            budgets: Budgets { turns: args.max_turns, tokens: args.max_tokens, ..Budgets::default() },
             interrupt,
             ..Loop::new(&args.task, &tab)
         };

@@ -33,9 +33,9 @@ pub struct Element {
     /// It, or anything around it, does.
     pub watched: bool,
     /// The same, for clicks alone and for keys alone.
-pub clicks_watched: bool,
-pub keys_watched: bool,
-pub form: Option<Form>,
+    pub clicks_watched: bool,
+    pub keys_watched: bool,
+    pub form: Option<Form>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -123,7 +123,9 @@ impl Consequence {
             Some(form) if form.has_password => Self::Login,
             Some(form) => Self::named_in(&form.button).unwrap_or(match () {
                 _ if form.posts => Self::Submit,
-                _ if form.scripted || element.scripted || element.clicks_watched || element.keys_watched => Self::Unknown,
+                _ if form.scripted || element.scripted || element.clicks_watched || element.keys_watched => {
+                    Self::Unknown
+                }
                 _ => Self::named_in(&form.action).unwrap_or(Self::Harmless),
             }),
         }
@@ -151,7 +153,9 @@ impl Consequence {
             name if shortcut && editing && "acxvz".contains(&name.to_lowercase()) => Self::of_editing(element),
             _ if shortcut => Self::Unknown,
             "Enter" => Self::of_enter(element),
-            _ if editing && (key.is_character() || ["Backspace", "Delete"].contains(&key.name.as_str())) => Self::of_editing(element),
+            _ if editing && (key.is_character() || ["Backspace", "Delete"].contains(&key.name.as_str())) => {
+                Self::of_editing(element)
+            }
             " " => Self::of_click(element),
             // Arrows change a list's value, which a script may save at once.
             name if MOVES.contains(&name) && !(element.kind == "choice" && element.watched) => Self::Harmless,

@@ -36,6 +36,7 @@ pub struct Page {
     /// Each open request's document and frame.
     requests: HashMap<String, (String, String)>,
     loading: HashSet<String>,
+    has_document: bool,
 }
 
 impl Context {
@@ -96,6 +97,10 @@ impl Context {
                 self.expects_tab |= params["disposition"] != "download"
             }
             "Page.frameRequestedNavigation" | "Page.frameStartedLoading" => drop(page.loading.insert(field("frameId"))),
+            // A popup whose first page was refused, or was a download, has nothing to show.
+            "Page.frameStoppedLoading" if at > 0 && !page.has_document && params["frameId"] == page.target => {
+                connection.send("", "Target.closeTarget", json!({"targetId": page.target}));
+            }
             "Page.frameStoppedLoading" | "Page.navigatedWithinDocument" => drop(page.loading.remove(&field("frameId"))),
             "Page.frameDetached" => {
                 page.loading.remove(&field("frameId"));
@@ -104,6 +109,7 @@ impl Context {
             // Nor do the requests of a document that has been replaced.
             "Page.frameNavigated" => {
                 let frame = &params["frame"];
+                page.has_document = true;
                 page.requests.retain(|_, (document, owner)| frame["id"] != **owner || frame["loaderId"] == **document);
             }
             "Page.windowOpen" => self.expects_tab = true,

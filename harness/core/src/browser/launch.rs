@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use command_fds::{CommandFdExt, FdMapping};
-use rustix::process::{Pid, Signal, geteuid, kill_process_group};
+use rustix::process::{Pid, Signal, WaitOptions, geteuid, kill_process_group, waitpgid};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
@@ -94,8 +94,18 @@ impl Process {
         format!("{} {what} {last_words}", self.path.display()).trim_end().into()
     }
 
-    pub async fn wait(mut self) {
-        let _ = tokio::time::timeout(Duration::from_secs(3), self.child.wait()).await;
+    /// Kills the browser and returns when all its processes are gone. Its profile holds nothing worth a slow goodbye.
+    pub async fn end(mut self) {
+        let Some(group) = self.group.take() else { return };
+        // Its children become ours as their parents die, so that none is left for init to clear away.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+        let _ = kill_process_group(group, Signal::KILL);
+        let _ = self.child.wait().await;
+        let reap = move || while waitpgid(group, WaitOptions::empty()).is_ok() {};
+        let _ = tokio::task::spawn_blocking(reap).await;
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_child_subreaper(None);
     }
 }
 

@@ -69,8 +69,7 @@ impl Browser {
     pub async fn close(&self) {
         let process = self.process.lock().take();
         if let Some(process) = process {
-            self.connection.send("", "Browser.close", json!({}));
-            process.wait().await;
+            process.end().await;
         }
     }
 }

@@ -83,22 +83,40 @@
     };
   }
 
+  const moving = () => document.getAnimations().some(animation =>
+    animation.playState === "running" && isFinite(animation.effect?.getComputedTiming().endTime));
+  const idle = () => document.readyState === "complete" && !timers.size && !moving();
+  let stirred = false, watchedLayout = "";
+  const observer = new MutationObserver(() => stirred = true);
+  addEventListener("scroll", () => stirred = true, { capture: true, passive: true });
+
   const api = {
-    // Resolves after a frame in which nothing is left to finish, or after `most` milliseconds.
-    async settle(most) {
+    // Prepares the page for a screenshot, and notes any change from now on. Returns whether the page is idle.
+    watch() {
       masks.forEach(mask => document.querySelector(mask));
-      const end = performance.now() + most, scrolled = () => [scrollX, scrollY].join();
-      const moving = () => document.getAnimations().some(animation =>
-        animation.playState === "running" && isFinite(animation.effect?.getComputedTiming().endTime));
-      let before, settled;
-      do {
-        before = scrolled();
-        await new Promise(done => { frame(() => later(done)); later(done, 100) });
-        settled = document.readyState === "complete" && !timers.size && !moving() && before === scrolled();
-      } while (!settled && performance.now() < end);
-      if (!settled) timers.clear();
       (masks.length ? roots() : [document]).forEach(style);
-      return { settled, url: location.href, layout: layout(), scale: visualViewport.scale };
+      observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+      observer.takeRecords();
+      [stirred, watchedLayout] = [false, layout()];
+      return idle();
+    },
+
+    // `unchanged` says that a screenshot taken since watch() shows the page as it will stay.
+    report() {
+      const unchanged = !stirred && !observer.takeRecords().length && idle() && watchedLayout === layout();
+      observer.disconnect();
+      return { unchanged, url: location.href, layout: watchedLayout, scale: visualViewport.scale };
+    },
+
+    // Resolves to true after a frame in which nothing is left to finish, or to false after `most` milliseconds.
+    async settle(most) {
+      const end = performance.now() + most, scrolled = () => [scrollX, scrollY].join();
+      for (;;) {
+        const before = scrolled();
+        await new Promise(done => { frame(() => later(done)); later(done, 100) });
+        if (idle() && before === scrolled()) return true;
+        if (performance.now() >= end) return timers.clear() ?? false;
+      }
     },
 
     // Describes what is under a pixel of the screenshot or, without one, what holds the focus.

@@ -61,6 +61,12 @@ pub struct Observation {
     pub problems: Vec<String>,
 }
 
+struct Capture {
+    shot: Value,
+    page: Value,
+    settled: bool,
+}
+
 /// What an action would meet.
 #[derive(Clone, Debug, Hash)]
 pub struct Inspection {
@@ -232,21 +238,23 @@ impl Tab {
     /// Waits for the page to settle, and takes a screenshot that nothing overtook.
     pub async fn observe(&mut self) -> Result<Observation, BrowserError> {
         let deadline = Instant::now() + SETTLE_LIMIT;
+        // Most pages are settled already. Waiting for a frame first would cost each a third of its step,
+        // so the first screenshot is taken at once, and kept if nothing changed meanwhile.
+        let mut patient = false;
         loop {
             let quiet = self.until_quiet(deadline).await?;
             let left = deadline.saturating_duration_since(Instant::now());
-            let page = self.helper(&format!("settle({})", left.as_millis())).await;
-            let overtaken = |tab: &Self| !left.is_zero() && tab.activity.has_changed().unwrap_or(false);
-            if overtaken(self) {
+            patient |= left.is_zero();
+            let captured = self.capture(patient.then_some(left)).await;
+            if !left.is_zero() && self.is_overtaken() {
                 continue;
             }
-            let page = page?;
-            let shot = self.call("Page.captureScreenshot", json!({"format": "png", "optimizeForSpeed": true})).await;
-            if overtaken(self) {
+            let Some(Capture { shot, page, settled }) = captured? else {
+                patient = true;
                 continue;
-            }
+            };
             let problems = self.with_context(|context| {
-                if !quiet || page["settled"] != true {
+                if !quiet || !settled {
                     context.forget_open_work();
                     context.note(format!("the page was still busy after {} s", SETTLE_LIMIT.as_secs()));
                 }
@@ -255,12 +263,32 @@ impl Tab {
             self.hands.scale = page["scale"].as_f64().filter(|scale| *scale > 0.0).unwrap_or(1.0);
             let layout = fingerprint(text(&page["layout"]));
             return Ok(Observation {
-                png_base64: text(&shot?["data"]).into(),
+                png_base64: text(&shot["data"]).into(),
                 url: text(&page["url"]).into(),
                 layout,
                 problems,
             });
         }
+    }
+
+    /// Whether a request or a navigation has begun since the tab was last quiet.
+    fn is_overtaken(&self) -> bool {
+        self.activity.has_changed().unwrap_or(false)
+    }
+
+    /// With `patience`, it waits that long for the page to settle. Without, it gives up on a page that is not still.
+    async fn capture(&self, patience: Option<Duration>) -> Result<Option<Capture>, BrowserError> {
+        let settled = match patience {
+            Some(most) => self.helper(&format!("settle({})", most.as_millis())).await? == true,
+            None => true,
+        };
+        let is_idle = self.helper("watch()").await? == true;
+        if patience.is_none() && (!is_idle || self.is_overtaken()) {
+            return Ok(None);
+        }
+        let shot = self.call("Page.captureScreenshot", json!({"format": "png", "optimizeForSpeed": true})).await?;
+        let page = self.helper("report()").await?;
+        Ok((patience.is_some() || page["unchanged"] == true).then_some(Capture { shot, page, settled }))
     }
 
     /// Describes the element under `pixel` or, without one, the element that holds the focus.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use loopproof_reports::{Skip, Finding, Verdict, Way};
+use loopproof_reports::{Finding, Skip, Verdict, Way};
 use parking_lot::Mutex;
 
 use super::tally::{Sample, Tally};
@@ -72,7 +72,7 @@ impl<E> Door<E> {
 
     /// The stage's work, in batches that may run side by side. Probes that cannot run are accounted for here.
     /// `taken` holds the probes with effects that an earlier door of the endpoint runs.
-pub fn batches(&self, stage: Stage, taken: &mut Vec<usize>) -> Vec<Vec<Job>> {
+    pub fn batches(&self, stage: Stage, taken: &mut Vec<usize>) -> Vec<Vec<Job>> {
         let mut state = self.state.lock();
         let mut jobs = Vec::new();
         for (at, probe) in
@@ -91,7 +91,12 @@ pub fn batches(&self, stage: Stage, taken: &mut Vec<usize>) -> Vec<Vec<Job>> {
             let instead =
                 probe.exemption(&state.route, self.subject.way).map(|(skip, why)| Outcome::skip(skip, why)).or(blocked);
             let is_spare = self.subject.reference || (self.subject.dialects.is_empty() && taken.contains(&at));
-            let spared = (probe.has_effects && is_spare).then(|| Outcome::skip(Skip::LeftOut, "it changes your site, so it ran on one door; name dialects to run it on each"));
+            let spared = (probe.has_effects && is_spare).then(|| {
+                Outcome::skip(
+                    Skip::LeftOut,
+                    "it changes your site, so it ran on one door; name dialects to run it on each",
+                )
+            });
             let instead = spared.or(instead);
             taken.extend((probe.has_effects && instead.is_none()).then_some(at));
             let samples = if instead.is_some() {

@@ -84,7 +84,8 @@ impl<E> Probe<E> {
             needs: &[],
             requests: 1,
             attempts: 4,
-            has_effects: false, exemptions: Vec::new(),
+            has_effects: false,
+            exemptions: Vec::new(),
             run,
         }
     }
