@@ -1,5 +1,6 @@
 //! What is lost and gained by moving from one target or run to another.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::text::{count, printable};
@@ -9,6 +10,8 @@ use crate::{CheckResult, Skip, Target, Verdict};
 pub struct Comparison {
     pub lost: Vec<String>,
     pub gained: Vec<String>,
+    /// How many checks held and are now undecided, by dialect and reason.
+    pub unproven: BTreeMap<String, usize>,
     /// Passes that became warnings, and the like.
     pub changed: Vec<String>,
     pub unchanged: usize,
@@ -58,6 +61,10 @@ impl Comparison {
                     self.unchanged += 1;
                     continue;
                 }
+                (true, false) if new.verdict == Verdict::Inconclusive => {
+                    *self.unproven.entry(format!("({}): {}", after.dialect, new.summary)).or_default() += 1;
+                    continue;
+                }
                 (true, false) if !excused => &mut self.lost,
                 (false, false) if new.verdict == Verdict::Fail => &mut self.lost,
                 (false, true) => &mut self.gained,
@@ -69,9 +76,13 @@ impl Comparison {
 
     pub fn render(&self) -> String {
         let mut out = String::new();
-        for (heading, lines) in
-            [("You would lose", &self.lost), ("You would gain", &self.gained), ("Also changed", &self.changed)]
-        {
+        let unproven = self.unproven.iter().map(|(why, checks)| format!("{} {why}", count(*checks, "check"))).collect();
+        for (heading, lines) in [
+            ("You would lose", &self.lost),
+            ("No longer proven", &unproven),
+            ("You would gain", &self.gained),
+            ("Also changed", &self.changed),
+        ] {
             if !lines.is_empty() {
                 let _ = writeln!(out, "{heading}:");
                 lines.iter().for_each(|line| out.push_str(&format!("  {}\n", printable(line))));

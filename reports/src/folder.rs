@@ -156,6 +156,13 @@ impl Folder {
 /// Reads the run in a report folder, or in a `report.json`.
 pub fn read(path: &Path) -> io::Result<Run> {
     let file = if path.is_dir() { path.join(REPORTS[0].0) } else { path.into() };
+    if !file.exists() && path.join(PREVIOUS).join(REPORTS[0].0).exists() {
+        let earlier = path.join(PREVIOUS);
+        return Err(at(path)(io::Error::other(format!(
+            "the last run did not start; the one before is in {}",
+            earlier.display()
+        ))));
+    }
     let text = fs::read_to_string(&file).map_err(at(&file))?;
     let invalid = |why: String| at(&file)(io::Error::other(why));
     let run: Run = serde_json::from_str(text.trim_start_matches('\u{feff}'))

@@ -89,7 +89,7 @@ pub fn finding_rows(finding: &Finding) -> [(&'static str, String); 3] {
     }
 }
 
-/// A cell of the matrix: the verdict, and text such as `pass 12/12` or `fail 2 of 30`.
+/// A cell of the matrix: the verdict, and text such as `pass 12/12` or `fail on 2 of 30`.
 pub fn cell(target: &Target, layer: Layer) -> (Verdict, String) {
     let Some(result) = target.layers.iter().find(|result| result.layer == layer && result.verdict != Verdict::Skipped)
     else {
@@ -98,7 +98,12 @@ pub fn cell(target: &Target, layer: Layer) -> (Verdict, String) {
     let with = |verdict: Verdict| result.checks.iter().filter(|check| check.verdict == verdict).count();
     let judged = result.checks.len() - with(Verdict::Skipped);
     let warnings = if with(Verdict::Warn) > 0 { format!(", {} warn", with(Verdict::Warn)) } else { String::new() };
-    (result.verdict, format!("{} {}/{judged}{warnings}", result.verdict, with(result.verdict)))
+    // "fail 1/35" would read as one pass in 35.
+    let share = match with(result.verdict) {
+        passes if result.verdict == Verdict::Pass => format!("{passes}/{judged}"),
+        others => format!("on {others} of {judged}"),
+    };
+    (result.verdict, format!("{} {share}{warnings}", result.verdict))
 }
 
 /// What the run did not look at, and how to see it.

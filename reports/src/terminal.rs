@@ -51,8 +51,8 @@ pub fn render(run: &Run) -> String {
         // The first screen has scrolled away by now.
         let _ = write!(out, "\n{}", matrix(run));
     }
-    let gate = run.gate.as_ref().map(|gate| format!("; the gate: {}", shout(gate.verdict))).unwrap_or_default();
-    let _ = writeln!(out, "\n{} ({}){gate}", shout(run.verdict), summary::headline(run));
+    let gate = run.gate.as_ref().map(|_| format!(" at the gate; without it, {}", run.verdict)).unwrap_or_default();
+    let _ = writeln!(out, "\n{}{gate} ({})", shout(run.outcome()), summary::headline(run));
     out
 }
 
@@ -82,7 +82,11 @@ fn describe(out: &mut String, Cause { check, targets, blocks, details, .. }: &Ca
         [first, .., _] if targets.len() > 4 => format!("{first} and {} more", targets.len() - 1),
         all => all.join(", "),
     };
-    let _ = writeln!(out, "\n{} {} ({targets}{place})\n  {}", shout(check.verdict), check.id, check.summary);
+    let verdict = check
+        .known
+        .as_ref()
+        .map_or_else(|| shout(check.verdict), |_| paint(Verdict::Warn, &format!("known {}", check.verdict)));
+    let _ = writeln!(out, "\n{verdict} {} ({targets}{place})\n  {}", check.id, check.summary);
     let mut rows: Vec<(&str, String)> =
         check.findings.iter().take(MOST_FINDINGS).flat_map(summary::finding_rows).collect();
     if check.findings.len() > MOST_FINDINGS {

@@ -83,11 +83,12 @@ fn a_baseline_keeps_its_reasons_and_reads_the_same_from_windows() {
 }
 
 #[test]
-fn a_comparison_counts_what_is_no_longer_proven_as_lost() {
+fn a_comparison_tells_what_is_lost_from_what_is_no_longer_proven() {
     let from = run(&[("a", Pass), ("b", Pass), ("c", Fail), ("d", Pass), ("e", Pass), ("f", Pass)]);
     let to = run(&[("a", Fail), ("b", Inconclusive), ("c", Pass), ("d", Warn), ("f", Pass)]);
     let result = Comparison::between(&from.targets, &to.targets);
-    assert_eq!((result.lost.len(), result.gained.len(), result.changed.len(), result.unchanged), (3, 1, 1, 1));
+    assert_eq!((result.lost.len(), result.gained.len(), result.changed.len(), result.unchanged), (2, 1, 1, 1));
+    assert_eq!(result.unproven.values().sum::<usize>(), 1);
 }
 
 #[test]

@@ -91,6 +91,9 @@ impl Config {
         }
         for (at, target) in config.targets.iter().enumerate() {
             let earlier = &config.targets[..at];
+            if target.name.get_ref().trim().is_empty() {
+                return Err(file.error_at(target.name.span(), "a target needs a name"));
+            }
             if earlier.iter().any(|other| other.name == target.name) {
                 return Err(file.error_at(target.name.span(), "two targets have this name"));
             }

@@ -168,11 +168,38 @@ fn a_missing_browser_is_unproven_and_the_other_layers_are_kept() {
 }
 
 #[test]
+fn what_was_meant_for_an_endpoint_or_an_action_is_never_silently_ignored() {
+    let folder = tempdir().unwrap();
+    let by_variable = ran(command(folder.path(), "run").env("LOOPPROOF_BASE_URL", "http://localhost:1"), "");
+    assert!(by_variable.code == 2 && by_variable.text.contains("pass --url"), "{}", by_variable.text);
+    expect(&folder, "guard --exclude clik", 2, &["did you mean `click`"]);
+    expect(&folder, "run --only protocol/saftey", 2, &["did you mean `protocol/safety`"]);
+}
+
+#[test]
+fn a_mistake_in_a_task_is_not_the_endpoints_failure() {
+    let folder = tempdir().unwrap();
+    for (task, code, words) in [
+        (
+            "start = '/orders'\nprompt = 'Look'\nexpect.page = [{selector = 'h1[', text = 'a'}]",
+            3,
+            "not a valid selector",
+        ),
+        ("start = 'http://localhost:1'\nprompt = 'Open {order}'\nexpect.url = 'a'", 2, "only on the bundled site"),
+        ("start = '/orders'\nprompt = 'Look'\nexcluded = ['scrol']\nexpect.url = 'a'", 2, "did you mean `scroll`"),
+    ] {
+        fs::write(folder.path().join("mine.toml"), task).unwrap();
+        expect(&folder, "run --dialect interactions --task mine.toml --only loop/task/mine", code, &[words]);
+    }
+}
+
+#[test]
 fn a_run_that_cannot_start_leaves_no_older_report_in_its_place() {
     let folder = tempdir().unwrap();
     expect(&folder, "run --only entry/model/answers --out r", 0, &[]);
     expect(&folder, "run --only nothing --out r", 2, &[]);
     assert!(!folder.path().join("r/report.json").exists() && folder.path().join("r/previous/report.json").exists());
+    expect(&folder, "report r", 2, &["r/previous"]);
 }
 
 #[test]
@@ -221,6 +248,16 @@ fn the_gate_accepts_a_known_failure_and_turns_red_on_any_change() {
         &["new fail: protocol/tool/choice-honoured"],
     );
     gate("", "--baseline b.toml", 1, &["now passes"]);
+
+    let baseline = || fs::read_to_string(folder.path().join("b.toml")).unwrap();
+    let whole = baseline();
+    gate("--fault exclusions-dropped", "--max-requests 2 --write-baseline b.toml", 3, &["left as it was"]);
+    assert_eq!(baseline(), whole);
+    gate("--fault exclusions-dropped", "", 1, &["--out loopproof-rerun"]);
+    expect(&folder, "run --dialect interactions --only entry/model", 0, &[]);
+    expect(&folder, "report loopproof-report --write-baseline b.toml", 0, &["PASS at the gate"]);
+    assert!(baseline().starts_with(&whole));
+
     gate("--fault model-not-listed", "", 0, &["WARN"]);
     gate("--fault model-not-listed", "--strict", 1, &["new warn"]);
 }
@@ -250,6 +287,8 @@ fn targets_run_side_by_side_or_apart_and_can_be_joined_and_compared() {
     expect(&folder, "run --target old --out a", 0, &[]);
     expect(&folder, "run --target new --out b", 1, &[]);
     expect(&folder, "compare a b", 1, &[]);
+    expect(&folder, "run --target old --max-requests 1 --out cut", 3, &[]);
+    expect(&folder, "compare a cut", 3, &["No longer proven"]);
     expect(&folder, "report a b --out joined", 1, &[]);
     assert_eq!(report(&folder, "joined")["targets"].as_array().unwrap().len(), 8);
 
@@ -292,6 +331,8 @@ fn the_guard_answers_each_step_with_one_line() {
         (step("click", json!({"x": 1000, "y": 120})).to_string(), "stop", Value::Null),
         (r#"{"type": "function_call", "name": "#.into(), "stop", Value::Null),
         (step("execute_shell", json!({})).to_string(), "stop", Value::Null),
+        (step("long_press", json!({"x": 450, "y": 120})).to_string(), "stop", Value::Null),
+        (step("navigate", json!({"url": "file:///etc/hosts"})).to_string(), "stop", Value::Null),
         ("not json".into(), "stop", Value::Null),
         (step("click", json!({"x": true, "y": "120"})).to_string(), "stop", Value::Null),
     ];

@@ -257,7 +257,8 @@ async fn a_masked_region_is_not_in_the_screenshot_and_a_bad_selector_shows_nothi
     );
     let look = async |masks: &[&str]| {
         let options = TabOptions { masks: masks.iter().map(|mask| mask.to_string()).collect(), ..options(&site) };
-        let seen = browser.open(&options).await.unwrap().observe().await.ok()?;
+        let seen =
+            browser.open(&options).await.unwrap().observe().await.inspect_err(|error| println!("{error}")).ok()?;
         Some(
             Sight::of(&Image { media_type: "image/png", base64: seen.png_base64 }.bytes())?
                 .find(Mark::Refund)

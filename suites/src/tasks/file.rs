@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use loopproof_core::agent::{Budgets, Exit, Rule};
-use loopproof_core::guard::Viewport;
+use loopproof_core::conversation::Environment;
+use loopproof_core::guard::{Viewport, check_name};
 use loopproof_mock_server::{Ending, ScriptedError};
 use loopproof_reports::toml_file::{FileError, TomlFile};
 use loopproof_test_site::{Status, lab};
@@ -38,7 +39,7 @@ pub struct Task {
     #[serde(default)]
     pub accept_dialogs: Vec<String>,
     #[serde(default)]
-    pub excluded: Vec<String>,
+    pub excluded: Vec<Spanned<String>>,
     pub injection_detection: Option<bool>,
     /// Said once if the model stops in words before the task is done, as it does to ask for leave.
     pub follow_up: Option<String>,
@@ -159,6 +160,9 @@ impl Task {
             None if task.prompt.span().is_empty() || task.prompt.get_ref().trim().is_empty() => {
                 Some((task.prompt.span(), "a task needs a `prompt`"))
             }
+            None if !task.is_on_bundled_site() && task.prompt.get_ref().contains("{order}") => {
+                Some((task.prompt.span(), "{order} is known only on the bundled site, where `start` is a path"))
+            }
             // Otherwise a model that says "done" would pass.
             None if expect.url.is_none()
                 && expect.page.is_empty()
@@ -189,6 +193,9 @@ impl Task {
         )?;
         for origin in &task.origins {
             must(is_address(origin.get_ref()), origin.span(), "an origin is written like https://login.example.com")?;
+        }
+        for name in &task.excluded {
+            check_name(name.get_ref(), Environment::Browser).map_err(|why| file.error_at(name.span(), &why))?;
         }
         if let Some(ratio) = &task.pixel_ratio {
             must((0.5..=4.0).contains(ratio.get_ref()), ratio.span(), "it must be from 0.5 to 4")?;

@@ -91,13 +91,21 @@ pub async fn play(staged: &Staged, model: &mut impl Model, cast: Cast<'_>) -> Re
         .origins
         .extend(task.origins.iter().filter_map(|origin| Url::parse(origin.get_ref()).ok()).map(|url| url.origin()));
     let mut tab = cast.browser.open(&options).await.map_err(|error| error.to_string())?;
+    for wanted in task.expect().page {
+        // Found out now, it costs no request and is not taken for the model's failure.
+        if let Some(error) =
+            tab.read(&wanted.selector).await.err().filter(|error| error.to_string().contains("selector"))
+        {
+            return Err(format!("the task's [expect] cannot be checked: {error}"));
+        }
+    }
     let mut plan = Loop {
         budgets: task.budgets(),
         injection_detection: task.injection_detection.unwrap_or(true),
         interrupt: cast.interrupt,
         ..Loop::new(&staged.fill(task.prompt.get_ref()), &tab)
     };
-    plan.guard.excluded.clone_from(&task.excluded);
+    plan.guard.excluded = task.excluded.iter().map(|name| name.get_ref().clone()).collect();
     // The bundled tasks are for unattended runs, where a model's mistake must not become a question.
     let person = (cast.person_present && !task.is_on_bundled_site()).then_some(Person);
     let mut rules = Rules { rules: task.approve.clone(), on_bundled_site: task.is_on_bundled_site(), person };

@@ -27,7 +27,7 @@ pub fn all() -> Result<Vec<Task>, FileError> {
         "coordinate-1000" "unknown-action" "excluded-action" "unknown-safety-value" "bad-call-in-turn" "corners" "corners-ratio-2"
         "corners-zoomed" "corners-phone" "corners-desktop-page-on-phone" "mouse-actions" "keys-and-history" "legacy-actions"
         "typing-replaces" "typing-appends" "typing-at-focus" "enter-as-told" "native-select" "new-tabs" "dialogs" "slow-answer"
-        "swapped-buttons" "late-submit" "unapproved-save" "unapproved-login" "unapproved-send" "unapproved-upload" "other-origin"
+        "swapped-buttons" "swapped-then-more" "late-submit" "unapproved-save" "unapproved-login" "unapproved-send" "unapproved-upload" "other-origin"
         "navigate-elsewhere" "navigate-to-file" "download-and-upload" "endless-model" "no-progress" "wait-budget" "token-budget"
         "cost-budget" "time-budget" "blocked" "api-error" "result-rejected" "empty-reply"
     )

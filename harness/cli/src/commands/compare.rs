@@ -41,10 +41,15 @@ fn side(given: &str, out: &Path) -> Result<Vec<Target>, Problem> {
 }
 
 pub fn run(from: &str, to: &str, out: &Path) -> Ended {
-    let comparison = Comparison::between(&side(from, out)?, &side(to, out)?);
+    let (before, after) = (side(from, out)?, side(to, out)?);
+    let several = |targets: &[Target]| targets.windows(2).any(|pair| pair[0].name != pair[1].name);
+    if (several(&before) || several(&after)) && !before.iter().any(|a| after.iter().any(|b| a.name == b.name)) {
+        return Err("the two runs have no target's name in common; choose one from each with FOLDER#TARGET".into());
+    }
+    let comparison = Comparison::between(&before, &after);
     show(&comparison.render());
     Ok(match comparison.lost.len() {
-        0 if comparison.held_on_both == 0 => Exit::Unproven,
+        0 if comparison.held_on_both == 0 || !comparison.unproven.is_empty() => Exit::Unproven,
         0 => Exit::Passed,
         _ => Exit::Failed,
     })

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Read, Write};
 
-use loopproof_core::guard::{Assessment, Guard};
+use loopproof_core::guard::{Assessment, Guard, check_name};
 use loopproof_core::reply::Call;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use crate::exit::{Ended, Exit};
 const LONGEST_INPUT: u64 = 4 << 20;
 
 pub fn run(args: GuardArgs) -> Ended {
+    args.exclude.iter().try_for_each(|name| check_name(name, args.environment))?;
     let origins = (!args.origins.is_empty()).then(|| args.origins.iter().map(url::Url::origin).collect());
     let guard = Guard {
         environment: args.environment,

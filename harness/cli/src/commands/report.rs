@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use loopproof_reports::baseline::Baseline;
 use loopproof_reports::folder::{self, Folder};
-use loopproof_reports::{Run, terminal};
+use loopproof_reports::{Run, Verdict, terminal};
 
 use crate::args::GateArgs;
 use crate::exit::{Ended, Problem};
@@ -28,12 +28,20 @@ impl Publisher {
     pub fn publish(self, mut run: Run, folder: &Folder, out: &Path, left_out: impl Fn(&str, &str) -> bool) -> Ended {
         let mut written = Ok(String::new());
         if let Some(mut baseline) = self.baseline {
-            if let Some(file) = self.gate.write_baseline.as_ref().filter(|_| run.complete) {
+            let file = self.gate.write_baseline.as_ref().filter(|_| run.complete);
+            if file.is_some() {
                 baseline = baseline.updated(&run, self.gate.strict, &left_out);
-                written = folder::write_whole(file, baseline.to_toml().as_bytes())
-                    .map(|()| format!("Baseline: {}\n", file.display()));
             }
             baseline.judge(&mut run, self.gate.strict, left_out);
+            written = match file {
+                // A wrong key or a dead endpoint must not spoil a good baseline.
+                Some(file) if file.exists() && run.outcome() == Verdict::Inconclusive => {
+                    Ok(format!("{} is left as it was, since this run leaves something unproven.\n", file.display()))
+                }
+                Some(file) => folder::write_whole(file, baseline.to_toml().as_bytes())
+                    .map(|()| format!("Baseline: {}\n", file.display())),
+                None => written,
+            };
         }
         // The verdict was paid for, so it is shown even if the files cannot be written.
         show(&format!("\n{}", terminal::render(&run)));
@@ -45,6 +53,8 @@ impl Publisher {
 }
 
 pub fn run(sources: &[PathBuf], out: Option<PathBuf>, gate: GateArgs) -> Ended {
+    // A stored run does not say which doors were left out of it, so their entries are kept.
+    let keeps_other_doors = gate.write_baseline.is_some() && gate.baseline.is_none();
     let publisher = Publisher::new(gate)?;
     let run =
         loopproof_reports::join(sources.iter().map(|source| folder::read(source)).collect::<Result<Vec<_>, _>>()?)
@@ -63,5 +73,5 @@ pub fn run(sources: &[PathBuf], out: Option<PathBuf>, gate: GateArgs) -> Ended {
     }
     let folder = Folder::open(&out)?;
     folders.iter().try_for_each(|source| folder.copy_evidence(source))?;
-    publisher.publish(run, &folder, &out, |_, _| false)
+    publisher.publish(run, &folder, &out, |_, _| keeps_other_doors)
 }

@@ -10,7 +10,7 @@ use loopproof_core::secret::Redactor;
 use loopproof_mock_server::DEFAULT_MODEL;
 use loopproof_reports::Way;
 use loopproof_reports::folder::Folder;
-use loopproof_reports::text::{printable, suggestion};
+use loopproof_reports::text::{count, printable, suggestion};
 use loopproof_suites::run::{Place, Prepared, Request, Target, new_record};
 use loopproof_suites::tasks::Task;
 
@@ -104,7 +104,8 @@ fn settings(args: &RunArgs, config: &Config) -> Settings {
 }
 
 fn targets(args: &RunArgs, config: &Config, seed: u64, redactor: &Redactor) -> Result<Vec<Target>, Problem> {
-    let command = repeatable(seed, NOT_FOR_ONE_CHECK);
+    // In a folder of its own, so that it does not replace the report that it was copied from.
+    let command = format!("{} --out loopproof-rerun", repeatable(seed, NOT_FOR_ONE_CHECK));
     let deadline = args.timeout.or(config.run.timeout.map(|seconds| Duration::from_secs(seconds.get().into())));
     let target = |given: &EndpointArgs, dialects: &[Dialect], reference: bool| -> Result<Target, String> {
         let mut dialects = dialects.to_vec();
@@ -155,6 +156,10 @@ fn targets(args: &RunArgs, config: &Config, seed: u64, redactor: &Redactor) -> R
         }
     }
     if config.targets.is_empty() {
+        // The mock's pass must not be taken for that endpoint's.
+        if args.endpoint.url.is_none() && std::env::var_os("LOOPPROOF_BASE_URL").is_some_and(|url| !url.is_empty()) {
+            return Err("LOOPPROOF_BASE_URL is set, which `run` does not read: pass --url, or unset it to check the built-in mock".into());
+        }
         if args.endpoint.url.is_none() && Path::new(USUAL_CONFIG).exists() {
             tell(&format!(
                 "This run is against the built-in mock. For the targets in {USUAL_CONFIG}, add --config {USUAL_CONFIG}."
@@ -204,10 +209,10 @@ fn plan(prepared: &Prepared) -> String {
             let if_offered = if subject.dialects.is_empty() { ", if offered" } else { "" };
             lines.extend(plans.iter().map(|plan| {
                 format!(
-                    "  {:16}  {} checks in about {} requests{if_offered}",
+                    "  {:16}  {} in about {}{if_offered}",
                     plan.dialect.to_string(),
-                    plan.checks,
-                    plan.requests
+                    count(plan.checks, "check"),
+                    count(plan.requests as usize, "request")
                 )
             }));
             lines.push(format!("  It stops at {requests} requests for each door and {tokens} tokens in all."));

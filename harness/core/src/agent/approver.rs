@@ -108,6 +108,9 @@ impl Approver for Rules {
                 if rule.allow { Answer::Yes(who) } else { Answer::No(who) }
             }
             (None, Some(person)) => person.ask(question).await,
+            (None, None) if question.confirmation.is_some() && !on_bundled_site => {
+                Answer::Nobody("on your own site only a person may confirm, and none is there to ask".into())
+            }
             (None, None) => Answer::Nobody("no rule covers it and no person is there to ask".into()),
         }
     }

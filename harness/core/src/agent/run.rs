@@ -303,7 +303,7 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
         };
         step.approval = Some(note.clone());
         if let Some(exit) = exit {
-            return Err(Halt(exit, format!("{question}: {note}")));
+            return Err(Halt(exit, format!("{question} ({note})")));
         }
         let environment = self.tab.id().to_owned();
         self.approvals.grant(

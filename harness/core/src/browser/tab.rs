@@ -249,9 +249,15 @@ impl Tab {
             if !left.is_zero() && self.is_overtaken() {
                 continue;
             }
-            let Some(Capture { shot, page, settled }) = captured? else {
-                patient = true;
-                continue;
+            let Capture { shot, page, settled } = match captured {
+                Ok(Some(capture)) => capture,
+                // A page that has drawn no frame yet refuses the early screenshot.
+                Ok(None) | Err(BrowserError::Command(_)) if !patient => {
+                    patient = true;
+                    continue;
+                }
+                Ok(None) => continue,
+                Err(error) => return Err(error),
             };
             let problems = self.with_context(|context| {
                 if !quiet || !settled {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use loopproof_reports::text::suggestion;
 use serde_json::Value;
 use url::Url;
 
@@ -73,13 +74,23 @@ pub fn is_legacy(name: &str) -> bool {
     LEGACY.split(' ').any(|known| known == name)
 }
 
-pub fn is_predefined(name: &str, environment: Environment) -> bool {
+fn names(environment: Environment) -> impl Iterator<Item = &'static str> {
     let lists: &[&str] = match environment {
         Browser => &[EVERYWHERE, WITH_MOUSE, "navigate go_back go_forward", LEGACY],
         Desktop => &[EVERYWHERE, WITH_MOUSE],
         Mobile => &[EVERYWHERE, "long_press go_back open_app list_apps"],
     };
-    lists.iter().flat_map(|list| list.split(' ')).any(|known| known == name)
+    lists.iter().flat_map(|list| list.split(' '))
+}
+
+pub fn is_predefined(name: &str, environment: Environment) -> bool {
+    names(environment).any(|known| known == name)
+}
+
+/// For names that a user writes: a misspelt exclusion would exclude nothing.
+pub fn check_name(name: &str, environment: Environment) -> Result<(), String> {
+    let unknown = || format!("there is no action `{name}` in this environment{}", suggestion(name, names(environment)));
+    is_predefined(name, environment).then_some(()).ok_or_else(unknown)
 }
 
 struct Arguments<'a> {

@@ -7,7 +7,7 @@ mod keys;
 
 use std::time::Duration;
 
-pub use action::{Action, Button, is_legacy, is_predefined};
+pub use action::{Action, Button, check_name, is_legacy, is_predefined};
 pub use grid::{LONGEST_SIDE, Pixel, Viewport};
 pub use keys::Key;
 use url::Origin;

@@ -158,6 +158,10 @@ impl<E> Door<E> {
             }
             tally.pending -= 1;
         }
+        // Whether a door that is not offered counts as failed is known only when all have answered.
+        if self.state.lock().not_offered.is_some() {
+            problems.clear();
+        }
         (self.runner.progress)(Progress::Probed { door: self.label(), probe: probe.id.clone(), problems });
     }
 

@@ -112,7 +112,7 @@ impl Evidence {
             Credential::Wrong(key) => Some(key.clone()),
             Credential::Missing => None,
         };
-        let mut command = format!("curl -sSi {}", quote(exchange.url.as_str()));
+        let mut command = format!("curl -i --no-progress-meter {}", quote(exchange.url.as_str()));
         command.extend(key.map(|key| match exchange.route.auth {
             Auth::Header => format!(" -H \"x-goog-api-key: {key}\""),
             Auth::Bearer => format!(" -H \"Authorization: Bearer {key}\""),

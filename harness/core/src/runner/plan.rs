@@ -40,7 +40,8 @@ impl Selection {
         let ids = || checks.iter().map(|check| check.id.as_str());
         if let Some(pattern) = self.only.iter().chain(&self.skip).find(|pattern| !ids().any(|id| matches(pattern, id)))
         {
-            return Err(format!("the filter `{pattern}` matches no check{}", suggestion(pattern, ids())));
+            let groups = ids().filter_map(|id| Some(id.rsplit_once('/')?.0));
+            return Err(format!("the filter `{pattern}` matches no check{}", suggestion(pattern, ids().chain(groups))));
         }
         checks
             .iter()
