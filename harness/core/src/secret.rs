@@ -40,10 +40,28 @@ pub fn names_a_secret(name: &str) -> bool {
         || name.ends_with("token")
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Redactor {
     /// Longest first, so that no part of a longer secret is left beside the mask of a shorter one.
     spellings: Arc<RwLock<Vec<SecretString>>>,
+    /// For secrets with punctuation, of which each encoder escapes a different part.
+    partly_escaped: Arc<RwLock<Vec<Regex>>>,
+}
+
+impl std::fmt::Debug for Redactor {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+/// Matches `secret` with each mark as it is, or escaped as in a URL, JSON or HTML.
+fn however_escaped(secret: &str) -> Option<Regex> {
+    let spell = |letter: char| match u32::from(letter) {
+        _ if letter.is_ascii_alphanumeric() => letter.to_string(),
+        code => format!(r"(?:\\*\x{{{code:x}}}|(?i:%(?:25)?{code:02x}|\\+u{code:04x}|&#x{code:x};)|&#{code};)"),
+    };
+    let is_worthwhile = secret.len() >= DISTINCTIVE && secret.contains(|letter: char| !letter.is_ascii_alphanumeric());
+    is_worthwhile.then(|| Regex::new(&secret.chars().map(spell).collect::<String>()).ok())?
 }
 
 impl Redactor {
@@ -54,6 +72,9 @@ impl Redactor {
         let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         let in_base64 = base64_simd::STANDARD_NO_PAD.encode_to_string(secret);
         let mut spellings = self.spellings.write();
+        if !spellings.iter().any(|known| known.expose_secret() == secret) {
+            self.partly_escaped.write().extend(however_escaped(secret));
+        }
         for spelling in [secret, in_json, &in_json.replace('/', "\\/"), &in_url, &in_base64] {
             if !spelling.is_empty() && !spellings.iter().any(|known| known.expose_secret() == spelling) {
                 spellings.push(spelling.into());
@@ -87,10 +108,12 @@ impl Redactor {
                 text = if secret.len() >= DISTINCTIVE { text.replace(secret, MASK) } else { mask_word(&text, secret) };
             }
         }
-        match KEY_SHAPES.as_ref().filter(|shapes| shapes.is_match(&text)) {
-            Some(shapes) => shapes.replace_all(&text, MASK).into_owned(),
-            None => text,
+        for shape in self.partly_escaped.read().iter().chain(KEY_SHAPES.as_ref()) {
+            if shape.is_match(&text) {
+                text = shape.replace_all(&text, MASK).into_owned();
+            }
         }
+        text
     }
 
     /// Whether `text` holds a secret that could not be there by chance.
@@ -126,6 +149,9 @@ mod tests {
         redactor.add("test");
         let text = r"ab/cd+ef12345 ab%2Fcd%2Bef12345 ab\/cd+ef12345 YWIvY2QrZWYxMjM0NQ key=test latest";
         assert_eq!(redactor.clean(text), "[redacted] [redacted] [redacted] [redacted] key=[redacted] latest");
+        for partly in ["ab/cd%2Bef12345", "ab%2fcd+ef12345", r"ab/cd\u002bef12345", "ab&#x2F;cd%252Bef12345"] {
+            assert_eq!(redactor.clean(partly), "[redacted]");
+        }
         assert_eq!(redactor.clean(&format!("(AIza{})", "x".repeat(35))), "([redacted])");
     }
 
