@@ -26,7 +26,7 @@ runs:
     - id: source
       shell: bash
       run: |
-        cd "$GITHUB_ACTION_PATH"
+        cd "$GITHUB_ACTION_PATH" || exit
         hash=$(find Cargo.* harness mock-server reports suites test-site -type f -print0 | sort -z | xargs -0 cat | git hash-object --stdin)
         echo "hash=$hash" >> "$GITHUB_OUTPUT"
     - id: cache
