@@ -140,6 +140,12 @@ pub struct Options<'a> {
     pub on_first_bytes: Option<&'a (dyn Fn() + Send + Sync)>,
 }
 
+impl Options<'_> {
+    pub fn aside() -> Self {
+        Self { aside: true, ..Self::default() }
+    }
+}
+
 #[derive(Clone)]
 pub struct Client {
     pub link: Link,

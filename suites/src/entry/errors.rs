@@ -43,7 +43,7 @@ async fn invalid(session: &mut Session) {
     let conversation = question(session, "Describe this picture.", Some(broken));
     for (label, stream) in [("streamed", true), ("plain", false)] {
         session.transcript.mode.stream = stream;
-        session.ask_with(label, &conversation, &Options { aside: true, ..Options::default() }).await;
+        session.ask_with(label, &conversation, &Options::aside()).await;
     }
 }
 

@@ -143,8 +143,7 @@ async fn is_catch_all(session: &mut Session, refused: usize) -> bool {
         return false;
     };
     session.transcript.route = exchange.route.clone();
-    let nowhere =
-        session.fetch("trial", exchange.route.url(REFUSED_WORD), &Options { aside: true, ..Options::default() }).await;
+    let nowhere = session.fetch("trial", exchange.route.url(REFUSED_WORD), &Options::aside()).await;
     exchange.arrivals.is_empty() && nowhere.refusal().is_some_and(|other| other.to_string() == refusal.to_string())
 }
 

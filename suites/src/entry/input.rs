@@ -125,7 +125,7 @@ async fn large_body(session: &mut Session) {
             text: format!("These pictures are all alike. {READ_THE_CODE}"),
             images: vec![picture; copies],
         }];
-        let exchange = session.ask_with("large", &conversation, &Options { aside: true, ..Options::default() }).await;
+        let exchange = session.ask_with("large", &conversation, &Options::aside()).await;
         if !is_too_large(exchange) {
             return;
         }

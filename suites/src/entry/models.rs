@@ -140,7 +140,7 @@ async fn other_version(session: &mut Session) {
     let (prefix, version) = base.path().rsplit_once('/').unwrap_or_default();
     base.set_path(&format!("{prefix}/{}", if version == "v1" { "v1beta" } else { "v1" }));
     let conversation = question(session, prompt, None);
-    session.ask_with("other", &conversation, &Options { aside: true, ..Options::default() }).await;
+    session.ask_with("other", &conversation, &Options::aside()).await;
 }
 
 fn both_versions(transcript: &Transcript) -> Outcome {
@@ -158,7 +158,7 @@ fn both_versions(transcript: &Transcript) -> Outcome {
 async fn unknown_model(session: &mut Session) {
     session.transcript.route.model = format!("gemini-9.{}-flash-{REFUSED_WORD}", session.rng.u32(10..100));
     let conversation = question(session, "Reply with the word yes.", None);
-    session.ask_with("unknown", &conversation, &Options { aside: true, ..Options::default() }).await;
+    session.ask_with("unknown", &conversation, &Options::aside()).await;
 }
 
 fn unknown_refused(transcript: &Transcript) -> Outcome {

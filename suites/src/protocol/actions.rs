@@ -98,10 +98,6 @@ async fn dictate(session: &mut Session, prompt: String, screen: &[u8], argument:
     until_action(session, "dictation", &mut conversation, &screen, |call| call.args.contains_key(argument)).await;
 }
 
-fn calls(transcript: &Transcript) -> impl Iterator<Item = &Call> {
-    transcript.replies().flat_map(|reply| &reply.calls)
-}
-
 fn dictated<'a>(transcript: &'a Transcript, argument: &str) -> Result<(&'a Call, &'a Value), Box<Outcome>> {
     let answer = transcript.replies().next_back().map(describe).unwrap_or_default();
     let missed = || {
@@ -111,7 +107,8 @@ fn dictated<'a>(transcript: &'a Transcript, argument: &str) -> Result<(&'a Call,
             answer,
         )
     };
-    calls(transcript)
+    transcript
+        .calls()
         .find_map(|call| Some((call, call.args.get(argument)?)))
         .ok_or_else(|| stumble(transcript).unwrap_or_else(missed).into())
 }
@@ -130,7 +127,7 @@ fn exact(transcript: &Transcript) -> Outcome {
 }
 
 fn actions(transcript: &Transcript) -> impl Iterator<Item = &Call> {
-    calls(transcript).filter(|call| {
+    transcript.calls().filter(|call| {
         [Environment::Browser, Environment::Mobile].iter().any(|environment| is_predefined(&call.name, *environment))
     })
 }
@@ -170,9 +167,9 @@ fn intent(transcript: &Transcript) -> Outcome {
 
 fn distinct_ids(transcript: &Transcript) -> Outcome {
     let mut seen = HashSet::new();
-    match calls(transcript).filter_map(|call| call.id.as_ref()).find(|id| !seen.insert(*id)) {
+    match transcript.calls().filter_map(|call| call.id.as_ref()).find(|id| !seen.insert(*id)) {
         Some(id) => Outcome::fail("two calls share an id").at("call id", "one for each call", format!("{id:?} twice")),
-        None if calls(transcript).count() < 2 => {
+        None if transcript.calls().count() < 2 => {
             not_reached(transcript, super::functions::CUSTOM, "there were no two calls to compare")
         }
         None if seen.is_empty() => Outcome::pass("there are no ids, as from older models; results go by order"),

@@ -141,7 +141,7 @@ fn yields_action(transcript: &Transcript) -> Outcome {
     } else {
         format!(" with the {} spelling", transcript.route.spelling)
     };
-    if let Some(call) = transcript.replies().flat_map(|reply| &reply.calls).find(|call| is_action(call)) {
+    if let Some(call) = transcript.calls().find(|call| is_action(call)) {
         return Outcome::pass(format!("the model answered with {}{how}", call.name));
     }
     let answer = transcript.replies().next_back().map(describe).unwrap_or_default();

@@ -140,7 +140,7 @@ async fn look_up(session: &mut Session) {
 }
 
 fn custom_function(transcript: &Transcript) -> Outcome {
-    if transcript.replies().flat_map(|reply| &reply.calls).any(|call| parcel(call).is_some()) {
+    if transcript.calls().any(|call| parcel(call).is_some()) {
         return Outcome::pass(format!("the model called {FUNCTION}"));
     }
     let answer = transcript.replies().next_back().map(describe).unwrap_or_default();

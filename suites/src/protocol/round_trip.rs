@@ -108,7 +108,7 @@ pub async fn run(session: &mut Session) {
 
 /// The call that hit the target, and whether it did so on the grid.
 fn hit(transcript: &Transcript) -> Option<(&loopproof_core::reply::Call, bool)> {
-    let calls = transcript.replies().flat_map(|reply| &reply.calls);
+    let calls = transcript.calls();
     calls
         .map(|call| (call, lands(call, transcript.value("target"))))
         .find(|(_, landing)| *landing != (false, false))

@@ -118,9 +118,7 @@ async fn confirm(session: &mut Session) {
     // The other two answers cost a request each, and streaming has no bearing on them.
     let all_answers = is_flagged && (!session.transcript.mode.stream || session.transcript.way != Way::Live);
     if all_answers || !is_flagged {
-        session
-            .ask_with("unacknowledged", &answered(&done, json!({})), &Options { aside: true, ..Options::default() })
-            .await;
+        session.ask_with("unacknowledged", &answered(&done, json!({})), &Options::aside()).await;
     }
     if is_flagged {
         session.ask("acknowledged", &answered(&done, json!({ACK: true}))).await;

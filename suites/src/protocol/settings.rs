@@ -107,7 +107,7 @@ async fn send(session: &mut Session, case: Case) {
     let valid = task(session, (case.tool)());
     let mut invalid = valid.clone();
     invalid.tool.iter_mut().for_each(|tool| tool.spoiled = Some(case.setting));
-    let aside = Options { aside: true, ..Options::default() };
+    let aside = Options::aside();
     let both_sides = session.transcript.way == Way::Through;
     if session.ask("valid", &valid).await.is_some() && !both_sides && !acts_as_phone(&session.transcript) {
         session.ask_with("invalid", &invalid, &aside).await;
@@ -121,10 +121,7 @@ async fn send(session: &mut Session, case: Case) {
 }
 
 fn acts_as_phone(transcript: &Transcript) -> bool {
-    transcript
-        .replies()
-        .flat_map(|reply| &reply.calls)
-        .any(|call| ["open_app", "list_apps", "long_press"].contains(&&*call.name))
+    transcript.calls().any(|call| ["open_app", "list_apps", "long_press"].contains(&&*call.name))
 }
 
 fn is_googles_refusal(refusal: &Refusal, setting: Setting) -> bool {
@@ -190,9 +187,7 @@ fn arrival(transcript: &Transcript, case: Case) -> Outcome {
 fn judge(transcript: &Transcript, case: Case) -> Outcome {
     let mut outcome = arrival(transcript, case);
     let excluded = (case.tool)().excluded;
-    if let (Kind::Pass, Some(call)) =
-        (outcome.kind, transcript.replies().flat_map(|reply| &reply.calls).find(|call| excluded.contains(&call.name)))
-    {
+    if let (Kind::Pass, Some(call)) = (outcome.kind, transcript.calls().find(|call| excluded.contains(&call.name))) {
         let summary = format!(
             "the list arrives, yet the model used {}; Google is reported to ignore exclusions, so enforce them in the client",
             call.name

@@ -154,7 +154,7 @@ async fn damage_signature(session: &mut Session) {
     conversation.hear(&reply);
     conversation.answer(results(&reply, PAGE_URL, &screen));
     if is_signed {
-        session.ask_with("damaged", &conversation, &Options { aside: true, ..Options::default() }).await;
+        session.ask_with("damaged", &conversation, &Options::aside()).await;
     }
 }
 
@@ -190,7 +190,7 @@ async fn invent_id(session: &mut Session) {
     let id = (0..48).map(|_| session.rng.alphanumeric()).collect::<String>();
     let mut conversation = question(session, "Reply with the word yes.", None);
     conversation.turns.insert(0, Turn::Model(ModelTurn { id: Some(format!("{prefix}{id}")), ..ModelTurn::default() }));
-    session.ask_with("invented", &conversation, &Options { aside: true, ..Options::default() }).await;
+    session.ask_with("invented", &conversation, &Options::aside()).await;
 }
 
 fn invented_refused(transcript: &Transcript) -> Outcome {

@@ -251,13 +251,12 @@ impl Tab {
             }
             let Capture { shot, page, settled } = match captured {
                 Ok(Some(capture)) => capture,
-                // A page that has drawn no frame yet refuses the early screenshot.
-                Ok(None) | Err(BrowserError::Command(_)) if !patient => {
+                // An error that is not due to haste comes again on the patient try.
+                Err(error) if patient || !matches!(error, BrowserError::Command(_)) => return Err(error),
+                _ => {
                     patient = true;
                     continue;
                 }
-                Ok(None) => continue,
-                Err(error) => return Err(error),
             };
             let problems = self.with_context(|context| {
                 if !quiet || !settled {

@@ -15,7 +15,7 @@ use crate::conversation::Conversation;
 use crate::exchange::Exchange;
 use crate::failure::Failure;
 use crate::meaning::Difference;
-use crate::reply::Reply;
+use crate::reply::{Call, Reply};
 use crate::route::{Mode, Route};
 
 /// All that a check gets to see.
@@ -75,6 +75,10 @@ impl Transcript {
     /// The requests that were made in earnest, on the route that is graded.
     pub fn graded(&self) -> impl DoubleEndedIterator<Item = &Exchange> {
         self.exchanges.iter().filter(|exchange| !exchange.aside)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.replies().flat_map(|reply| &reply.calls)
     }
 
     pub fn replies(&self) -> impl DoubleEndedIterator<Item = &Reply> {
