@@ -12,13 +12,28 @@ fn bearer(request: &Incoming) -> Option<&str> {
 }
 
 fn api_key(request: &Incoming) -> Option<&str> {
-    request.header("x-goog-api-key").or(request.parameter("key"))
+    request
+        .header("x-goog-api-key")
+        .or(request.parameter("key"))
 }
 
 /// Every credential in the request, wherever it is.
 pub fn credentials(request: &Incoming) -> impl Iterator<Item = &str> {
-    let headers = ["x-goog-api-key", "x-api-key", "api-key", "proxy-authorization"].map(|name| request.header(name));
-    [bearer(request), request.parameter("key"), request.parameter("access_token")].into_iter().chain(headers).flatten()
+    let headers = [
+        "x-goog-api-key",
+        "x-api-key",
+        "api-key",
+        "proxy-authorization",
+    ]
+    .map(|name| request.header(name));
+    [
+        bearer(request),
+        request.parameter("key"),
+        request.parameter("access_token"),
+    ]
+    .into_iter()
+    .chain(headers)
+    .flatten()
 }
 
 pub fn check(request: &Incoming, host: Host, is_valid: impl Fn(&str) -> bool) -> Refusable<()> {
@@ -33,13 +48,19 @@ pub fn check(request: &Incoming, host: Host, is_valid: impl Fn(&str) -> bool) ->
     };
     let refusal = match (host, given) {
         (_, Some(key)) if is_valid(key) => return Ok(()),
-        (Host::Gemini, Some(_)) => Refusal::invalid("API key not valid. Please pass a valid API key.")
-            .detail("ErrorInfo", json!({"reason": "API_KEY_INVALID", "domain": "googleapis.com"})),
+        (Host::Gemini, Some(_)) => {
+            Refusal::invalid("API key not valid. Please pass a valid API key.").detail(
+                "ErrorInfo",
+                json!({"reason": "API_KEY_INVALID", "domain": "googleapis.com"}),
+            )
+        }
         (Host::Gemini, None) if bearer(request).is_none() => Refusal::new(403, NO_KEY),
         (Host::Gemini | Host::Vertex, _) => Refusal::new(401, NOT_OAUTH),
         (Host::GoogleOpenAi, Some(_)) => Refusal::invalid("Please pass a valid API key"),
         (Host::GoogleOpenAi, None) => Refusal::invalid("Missing or invalid Authorization header."),
-        (Host::Gateway, _) => Refusal::new(401, "Missing or incorrect API key.").code("invalid_api_key"),
+        (Host::Gateway, _) => {
+            Refusal::new(401, "Missing or incorrect API key.").code("invalid_api_key")
+        }
     };
     Err(refusal.at_front())
 }

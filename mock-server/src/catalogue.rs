@@ -27,7 +27,10 @@ const MODELS: [(&str, Generation); 9] = [
 ];
 
 pub fn generation(model: &str) -> Option<Generation> {
-    MODELS.iter().find(|(name, _)| *name == model).map(|(_, generation)| *generation)
+    MODELS
+        .iter()
+        .find(|(name, _)| *name == model)
+        .map(|(_, generation)| *generation)
 }
 
 pub fn not_found(model: &str, route: &Route) -> Refusal {
@@ -47,16 +50,21 @@ pub fn describe(name: &str) -> Value {
 pub fn list(request: &Incoming, route: &Route) -> Refusable<Value> {
     let names = MODELS.iter().map(|(name, _)| *name);
     if !route.door.is_native() {
-        let data: Vec<_> =
-            names.map(|id| json!({"id": id, "object": "model", "created": 0, "owned_by": "google"})).collect();
+        let data: Vec<_> = names
+            .map(|id| json!({"id": id, "object": "model", "created": 0, "owned_by": "google"}))
+            .collect();
         return Ok(json!({"object": "list", "data": data}));
     }
     let number = |name: &str, default: usize| match request.parameter(name) {
         None | Some("" | "0") => Ok(default),
-        Some(text) => text.parse::<u16>().map(usize::from).map_err(|_| Refusal::invalid(format!("Invalid {name}."))),
+        Some(text) => text
+            .parse::<u16>()
+            .map(usize::from)
+            .map_err(|_| Refusal::invalid(format!("Invalid {name}."))),
     };
     let (start, size) = (number("pageToken", 0)?, number("pageSize", 50)?);
-    let mut page = json!({"models": names.skip(start).take(size).map(describe).collect::<Vec<_>>()});
+    let mut page =
+        json!({"models": names.skip(start).take(size).map(describe).collect::<Vec<_>>()});
     if start + size < MODELS.len() {
         page["nextPageToken"] = (start + size).to_string().into();
     }

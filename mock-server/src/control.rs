@@ -8,7 +8,8 @@ use crate::http::{Incoming, Outgoing};
 use crate::service::Service;
 
 pub fn handle(service: &Service, request: &Incoming) -> Outgoing {
-    let refuse = |status: u16, message: &str| Outgoing::json(status, json!({"error": {"message": message}}));
+    let refuse =
+        |status: u16, message: &str| Outgoing::json(status, json!({"error": {"message": message}}));
     if !access::credentials(request).any(|key| service.accepts_key(key)) {
         return refuse(401, "The controls need the mock's key.");
     }
@@ -27,6 +28,9 @@ pub fn handle(service: &Service, request: &Incoming) -> Outgoing {
             });
             Outgoing::json(200, entries.collect())
         }
-        _ => refuse(404, "The controls are POST /_mock/script and GET /_mock/journal."),
+        _ => refuse(
+            404,
+            "The controls are POST /_mock/script and GET /_mock/journal.",
+        ),
     }
 }

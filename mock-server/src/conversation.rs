@@ -73,8 +73,15 @@ impl Turn {
 impl Ask {
     /// The turn that the next item of this speaker belongs to.
     pub fn turn(&mut self, by_model: bool) -> &mut Turn {
-        if self.turns.last().is_none_or(|turn| turn.by_model != by_model) {
-            self.turns.push(Turn { by_model, ..Turn::default() });
+        if self
+            .turns
+            .last()
+            .is_none_or(|turn| turn.by_model != by_model)
+        {
+            self.turns.push(Turn {
+                by_model,
+                ..Turn::default()
+            });
         }
         let last = self.turns.len() - 1;
         &mut self.turns[last]
@@ -102,7 +109,11 @@ pub struct Call {
 
 impl Call {
     pub fn new(name: &str, args: Value) -> Self {
-        Self { id: String::new(), name: name.into(), args: serde_json::from_value(args).unwrap_or_default() }
+        Self {
+            id: String::new(),
+            name: name.into(),
+            args: serde_json::from_value(args).unwrap_or_default(),
+        }
     }
 
     pub fn is_flagged(&self) -> bool {
@@ -163,17 +174,35 @@ pub struct Answer {
 
 impl Answer {
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.parts.iter().filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None })
+        self.parts.iter().filter_map(|part| {
+            if let Part::Call(call) = part {
+                Some(call)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
-        self.parts.iter_mut().filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None })
+        self.parts.iter_mut().filter_map(|part| {
+            if let Part::Call(call) = part {
+                Some(call)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn text(&self) -> String {
         self.parts
             .iter()
-            .filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None })
+            .filter_map(|part| {
+                if let Part::Text(text) = part {
+                    Some(text.as_str())
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
@@ -183,6 +212,12 @@ impl Answer {
 
     pub fn as_turn(&self) -> Turn {
         let calls = self.calls().cloned().collect();
-        Turn { by_model: true, text: self.text(), calls, signature: self.signature.clone(), ..Turn::default() }
+        Turn {
+            by_model: true,
+            text: self.text(),
+            calls,
+            signature: self.signature.clone(),
+            ..Turn::default()
+        }
     }
 }

@@ -19,7 +19,10 @@ pub struct Incoming {
 
 impl Incoming {
     pub fn parameter(&self, name: &str) -> Option<&str> {
-        self.query.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.query
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -54,7 +57,10 @@ impl Frame {
         // Protobuf's JSON printer escapes the line separator, so a stream from Google is not expected to hold it raw.
         let json = |data: &Value| data.to_string().replace('\u{2028}', "\\u2028");
         match self {
-            Self::Event { name: Some(name), data } => format!("event: {name}\ndata: {}\n\n", json(data)),
+            Self::Event {
+                name: Some(name),
+                data,
+            } => format!("event: {name}\ndata: {}\n\n", json(data)),
             Self::Event { name: None, data } => format!("data: {}\n\n", json(data)),
             Self::Raw(text) => text.clone(),
             Self::Cut => String::new(),
@@ -79,7 +85,12 @@ pub struct Outgoing {
 
 impl Outgoing {
     pub fn new(status: u16, body: Body) -> Self {
-        Self { status, headers: Vec::new(), body, gzip: false }
+        Self {
+            status,
+            headers: Vec::new(),
+            body,
+            gzip: false,
+        }
     }
 
     pub fn json(status: u16, body: Value) -> Self {
@@ -103,14 +114,22 @@ impl IntoResponse for Outgoing {
                 ("application/json; charset=UTF-8", bytes.into())
             }
             Body::Html(page) => ("text/html", page.into()),
-            Body::Events(frames) => ("text/event-stream", axum::body::Body::from_stream(frames.then(chunk))),
+            Body::Events(frames) => (
+                "text/event-stream",
+                axum::body::Body::from_stream(frames.then(chunk)),
+            ),
         };
         let mut response = Response::new(body);
-        *response.status_mut() = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+        *response.status_mut() =
+            StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        response
+            .headers_mut()
+            .insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
         for (name, value) in self.headers {
             if let Ok(value) = HeaderValue::from_str(&value) {
-                response.headers_mut().insert(HeaderName::from_static(name), value);
+                response
+                    .headers_mut()
+                    .insert(HeaderName::from_static(name), value);
             }
         }
         response
@@ -136,7 +155,9 @@ fn gzip(bytes: &[u8]) -> io::Result<Vec<u8>> {
 pub fn unbase64(text: &str) -> Option<Vec<u8>> {
     let text = text.trim_end_matches('=');
     let standard = base64_simd::STANDARD_NO_PAD.decode_to_vec(text);
-    standard.or_else(|_| base64_simd::URL_SAFE_NO_PAD.decode_to_vec(text)).ok()
+    standard
+        .or_else(|_| base64_simd::URL_SAFE_NO_PAD.decode_to_vec(text))
+        .ok()
 }
 
 pub fn base64(bytes: &[u8]) -> String {

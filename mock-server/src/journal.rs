@@ -46,12 +46,18 @@ impl Entry {
 
 impl Journal {
     pub fn new(most_bytes: usize) -> Self {
-        Self { entries: VecDeque::new(), bytes: 0, most_bytes }
+        Self {
+            entries: VecDeque::new(),
+            bytes: 0,
+            most_bytes,
+        }
     }
 
     pub fn push(&mut self, entry: Entry) {
         while self.bytes + entry.size() > self.most_bytes {
-            let Some(oldest) = self.entries.pop_front() else { break };
+            let Some(oldest) = self.entries.pop_front() else {
+                break;
+            };
             self.bytes -= oldest.size();
         }
         self.bytes += entry.size();

@@ -36,11 +36,17 @@ impl Refusal {
     }
 
     pub fn code(self, code: &'static str) -> Self {
-        Self { code: Some(code), ..self }
+        Self {
+            code: Some(code),
+            ..self
+        }
     }
 
     pub fn at_front(self) -> Self {
-        Self { at_front: true, ..self }
+        Self {
+            at_front: true,
+            ..self
+        }
     }
 
     pub fn detail(mut self, kind: &str, mut detail: Value) -> Self {
@@ -50,7 +56,11 @@ impl Refusal {
     }
 
     pub fn retry_after(self, seconds: u64) -> Self {
-        Self { retry_after: Some(seconds), ..self }.detail("RetryInfo", json!({"retryDelay": format!("{seconds}s")}))
+        Self {
+            retry_after: Some(seconds),
+            ..self
+        }
+        .detail("RetryInfo", json!({"retryDelay": format!("{seconds}s")}))
     }
 
     pub fn render(&self, route: &Route) -> Outgoing {
@@ -65,21 +75,31 @@ impl Refusal {
             _ => ("INTERNAL", "api_error"),
         };
         let code = self.code.unwrap_or(usual_code);
-        let mut google = json!({"error": {"code": self.status, "message": self.message, "status": status_name}});
+        let mut google =
+            json!({"error": {"code": self.status, "message": self.message, "status": status_name}});
         if !self.details.is_empty() {
             google["error"]["details"] = self.details.clone().into();
         }
         let body = match (route.host, route.door) {
             (Host::Gateway, _) => {
-                let kind = if self.status < 500 { "invalid_request_error" } else { "server_error" };
+                let kind = if self.status < 500 {
+                    "invalid_request_error"
+                } else {
+                    "server_error"
+                };
                 json!({"error": {"message": self.message, "type": kind, "param": null, "code": code}})
             }
             (_, Door::GenerateContent) => google,
-            (_, Door::Interactions) if !self.at_front => json!({"error": {"message": self.message, "code": code}}),
+            (_, Door::Interactions) if !self.at_front => {
+                json!({"error": {"message": self.message, "code": code}})
+            }
             _ => json!([google]),
         };
         let mut reply = Outgoing::json(self.status, body);
-        reply.headers.extend(self.retry_after.map(|seconds| ("retry-after", seconds.to_string())));
+        reply.headers.extend(
+            self.retry_after
+                .map(|seconds| ("retry-after", seconds.to_string())),
+        );
         reply
     }
 }

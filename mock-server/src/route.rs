@@ -63,32 +63,59 @@ impl Route {
         let segments: Vec<&str> = request.path.split('/').skip(1).collect();
         let (host, version, rest) = match segments.as_slice() {
             [version @ "v1beta", "openai", rest @ ..] => (Host::GoogleOpenAi, version, rest),
-            [version @ ("v1" | "v1beta1"), "projects", _, "locations", _, rest @ ..] => match rest {
-                ["publishers", "google", rest @ ..] | ["endpoints", "openapi", rest @ ..] | rest => {
-                    (Host::Vertex, version, rest)
-                }
+            [
+                version @ ("v1" | "v1beta1"),
+                "projects",
+                _,
+                "locations",
+                _,
+                rest @ ..,
+            ] => match rest {
+                ["publishers", "google", rest @ ..]
+                | ["endpoints", "openapi", rest @ ..]
+                | rest => (Host::Vertex, version, rest),
             },
-            [version @ "v1", rest @ ..] if matches!(rest, ["chat", "completions"] | ["responses"]) => {
+            [version @ "v1", rest @ ..]
+                if matches!(rest, ["chat", "completions"] | ["responses"]) =>
+            {
                 (Host::Gateway, version, rest)
             }
             [version @ ("v1" | "v1beta"), rest @ ..] => (Host::Gemini, version, rest),
             _ => return None,
         };
         // `/v1/models` is both APIs' listing; only the way the key is sent tells them apart.
-        let bearer_listing = *version == "v1" && rest == ["models"] && request.header("authorization").is_some();
-        let host = if host == Host::Gemini && bearer_listing { Host::Gateway } else { host };
+        let bearer_listing =
+            *version == "v1" && rest == ["models"] && request.header("authorization").is_some();
+        let host = if host == Host::Gemini && bearer_listing {
+            Host::Gateway
+        } else {
+            host
+        };
         let openai = matches!(host, Host::Gateway | Host::GoogleOpenAi);
-        let in_body = Call::Generate { model: None, stream: false };
+        let in_body = Call::Generate {
+            model: None,
+            stream: false,
+        };
         let (door, call) = match (&request.method, rest) {
-            (&Method::POST, ["chat", "completions"]) if host != Host::Gemini => (Door::Chat, in_body),
+            (&Method::POST, ["chat", "completions"]) if host != Host::Gemini => {
+                (Door::Chat, in_body)
+            }
             (&Method::POST, ["responses"]) if openai => (Door::Responses, in_body),
             (&Method::GET, ["models"]) if openai => (Door::Chat, Call::ListModels),
             _ if openai => return None,
             (&Method::POST, ["interactions"]) => (Door::Interactions, in_body),
-            (&Method::GET, ["interactions", id]) => (Door::Interactions, Call::GetStored(id.to_string())),
-            (&Method::DELETE, ["interactions", id]) => (Door::Interactions, Call::DeleteStored(id.to_string())),
-            (&Method::GET, ["models"]) if host == Host::Gemini => (Door::GenerateContent, Call::ListModels),
-            (&Method::GET, ["models", name]) => (Door::GenerateContent, Call::GetModel(name.to_string())),
+            (&Method::GET, ["interactions", id]) => {
+                (Door::Interactions, Call::GetStored(id.to_string()))
+            }
+            (&Method::DELETE, ["interactions", id]) => {
+                (Door::Interactions, Call::DeleteStored(id.to_string()))
+            }
+            (&Method::GET, ["models"]) if host == Host::Gemini => {
+                (Door::GenerateContent, Call::ListModels)
+            }
+            (&Method::GET, ["models", name]) => {
+                (Door::GenerateContent, Call::GetModel(name.to_string()))
+            }
             (&Method::POST, ["models", method]) => {
                 let method = method.replace("%3A", ":");
                 let (model, stream) = match method.rsplit_once(':')? {
@@ -96,10 +123,21 @@ impl Route {
                     (model, "streamGenerateContent") => (model, true),
                     _ => return None,
                 };
-                (Door::GenerateContent, Call::Generate { model: Some(model.into()), stream })
+                (
+                    Door::GenerateContent,
+                    Call::Generate {
+                        model: Some(model.into()),
+                        stream,
+                    },
+                )
             }
             _ => return None,
         };
-        Some(Self { door, host, version: version.to_string(), call })
+        Some(Self {
+            door,
+            host,
+            version: version.to_string(),
+            call,
+        })
     }
 }

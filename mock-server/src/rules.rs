@@ -13,11 +13,23 @@ pub const TOOL_NOT_SERVED: &str = "computer use is not supported for this model 
 pub fn check(ask: &Ask, generation: Generation, door: Door) -> Refusable<()> {
     check_model(ask, generation)?;
     // Signatures are checked in the current turn only, which starts at the user's latest words.
-    let current = ask.turns.iter().rposition(|turn| !turn.by_model && turn.results.is_empty() && !turn.text.is_empty());
-    for (index, turn) in ask.turns.iter().enumerate().filter(|(_, turn)| !turn.calls.is_empty()) {
-        let required = generation == Generation::Current && current.is_none_or(|start| index > start);
+    let current = ask
+        .turns
+        .iter()
+        .rposition(|turn| !turn.by_model && turn.results.is_empty() && !turn.text.is_empty());
+    for (index, turn) in ask
+        .turns
+        .iter()
+        .enumerate()
+        .filter(|(_, turn)| !turn.calls.is_empty())
+    {
+        let required =
+            generation == Generation::Current && current.is_none_or(|start| index > start);
         let flagged = check_signature(turn, index, required, door)?;
-        let results = ask.turns.get(index + 1).map_or(&[][..], |next| &next.results);
+        let results = ask
+            .turns
+            .get(index + 1)
+            .map_or(&[][..], |next| &next.results);
         if results.len() != turn.calls.len() && door != Door::Interactions {
             return Err(Refusal::invalid(
                 "Please ensure that the number of function response parts is equal to the number of function call \
@@ -25,7 +37,9 @@ pub fn check(ask: &Ask, generation: Generation, door: Door) -> Refusable<()> {
             ));
         }
         for (position, call) in turn.calls.iter().enumerate() {
-            let Some(result) = result_of(call, position, results) else { continue };
+            let Some(result) = result_of(call, position, results) else {
+                continue;
+            };
             let asked = call.is_flagged() || (position < 8 && flagged >> position & 1 == 1);
             if asked && !result.fields.contains_key("safety_acknowledgement") {
                 return Err(Refusal::invalid(format!(
@@ -43,7 +57,9 @@ pub fn check(ask: &Ask, generation: Generation, door: Door) -> Refusable<()> {
 
 /// The result that answers `call`: by id where the id is unique, else by position.
 pub fn result_of<'a>(call: &Call, position: usize, results: &'a [Outcome]) -> Option<&'a Outcome> {
-    let by_id = results.iter().find(|result| !call.id.is_empty() && result.call_id == call.id);
+    let by_id = results
+        .iter()
+        .find(|result| !call.id.is_empty() && result.call_id == call.id);
     by_id.or(results.get(position))
 }
 
@@ -66,10 +82,18 @@ fn check_model(ask: &Ask, generation: Generation) -> Refusable<()> {
 }
 
 fn check_signature(turn: &Turn, index: usize, required: bool, door: Door) -> Refusable<u8> {
-    match turn.signature.as_deref().filter(|signature| !signature.is_empty()) {
-        Some(given) => signature::verify(given).ok_or_else(|| Refusal::invalid("Corrupted thought signature.")),
+    match turn
+        .signature
+        .as_deref()
+        .filter(|signature| !signature.is_empty())
+    {
+        Some(given) => {
+            signature::verify(given).ok_or_else(|| Refusal::invalid("Corrupted thought signature."))
+        }
         None if !required => Ok(0),
-        None if door == Door::Interactions => Err(Refusal::invalid("Request contains an invalid argument.")),
+        None if door == Door::Interactions => {
+            Err(Refusal::invalid("Request contains an invalid argument."))
+        }
         None => Err(Refusal::invalid(format!(
             "Function call is missing a thought_signature in functionCall parts. This is required for tools to work \
              correctly. Additional data, function call `default_api:{}` , position {}.",
@@ -79,14 +103,32 @@ fn check_signature(turn: &Turn, index: usize, required: bool, door: Door) -> Ref
     }
 }
 
-fn check_latest_result(ask: &Ask, result: &Outcome, generation: Generation, door: Door) -> Refusable<()> {
-    if generation == Generation::Legacy && !["url", "current_url"].iter().any(|key| result.fields.contains_key(*key)) {
+fn check_latest_result(
+    ask: &Ask,
+    result: &Outcome,
+    generation: Generation,
+    door: Door,
+) -> Refusable<()> {
+    if generation == Generation::Legacy
+        && !["url", "current_url"]
+            .iter()
+            .any(|key| result.fields.contains_key(*key))
+    {
         return Err(Refusal::invalid(
             "Computer Use Model requires function response to contain the URL of the web page in field 'url' or 'current_url'.",
         ));
     }
-    let detection = ask.tool.as_ref().is_some_and(|tool| tool.injection_detection);
-    if door == Door::Interactions && detection && !result.images.iter().any(|image| image.starts_with(b"\x89PNG")) {
+    let detection = ask
+        .tool
+        .as_ref()
+        .is_some_and(|tool| tool.injection_detection);
+    if door == Door::Interactions
+        && detection
+        && !result
+            .images
+            .iter()
+            .any(|image| image.starts_with(b"\x89PNG"))
+    {
         return Err(Refusal::invalid(NEEDS_IMAGE));
     }
     Ok(())

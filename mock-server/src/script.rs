@@ -68,7 +68,11 @@ pub struct Script {
 
 impl Script {
     pub fn next(&mut self) -> Option<(usize, Scripted)> {
-        let position = if self.repeat_last { self.given.min(self.replies.len().checked_sub(1)?) } else { self.given };
+        let position = if self.repeat_last {
+            self.given.min(self.replies.len().checked_sub(1)?)
+        } else {
+            self.given
+        };
         let reply = self.replies.get(position)?.clone();
         self.given += 1;
         Some((position, reply))

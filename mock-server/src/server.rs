@@ -79,10 +79,22 @@ impl Stack {
 
 impl Mock {
     pub async fn start(address: SocketAddr, config: Config) -> io::Result<Self> {
-        let forward = config.forward.clone().map(Forward::new).transpose().map_err(io::Error::other)?;
-        let stack =
-            Arc::new(Stack { layer: Layer::new(config.faults.clone()), forward, service: Service::new(config) });
-        let server = Server::start(address, Router::new().fallback(serve).with_state(stack.clone())).await?;
+        let forward = config
+            .forward
+            .clone()
+            .map(Forward::new)
+            .transpose()
+            .map_err(io::Error::other)?;
+        let stack = Arc::new(Stack {
+            layer: Layer::new(config.faults.clone()),
+            forward,
+            service: Service::new(config),
+        });
+        let server = Server::start(
+            address,
+            Router::new().fallback(serve).with_state(stack.clone()),
+        )
+        .await?;
         Ok(Self { stack, server })
     }
 
@@ -92,7 +104,11 @@ impl Mock {
 
     /// Replaces the script. The next valid requests get these replies in order.
     pub fn script(&self, replies: Vec<Scripted>, repeat_last: bool) {
-        *self.stack.service.script.lock() = Script { replies, repeat_last, given: 0 };
+        *self.stack.service.script.lock() = Script {
+            replies,
+            repeat_last,
+            given: 0,
+        };
     }
 
     /// The requests since the last call.
@@ -102,22 +118,49 @@ impl Mock {
 
     /// The keys seen under [`Config::accept_all_except`], so that they can be kept out of reports.
     pub fn credentials(&self) -> Vec<String> {
-        self.stack.service.credentials.lock().iter().cloned().collect()
+        self.stack
+            .service
+            .credentials
+            .lock()
+            .iter()
+            .cloned()
+            .collect()
     }
 }
 
 async fn serve(State(stack): State<Arc<Stack>>, request: Request) -> Outgoing {
     let (head, body) = request.into_parts();
     let refuse = |status: u16, message: String| {
-        Outgoing::json(status, json!({"error": {"code": status, "message": message, "status": "INVALID_ARGUMENT"}}))
+        Outgoing::json(
+            status,
+            json!({"error": {"code": status, "message": message, "status": "INVALID_ARGUMENT"}}),
+        )
     };
-    let body = match tokio::time::timeout(BODY_DEADLINE, axum::body::to_bytes(body, MOST_BODY_BYTES)).await {
+    let body = match tokio::time::timeout(
+        BODY_DEADLINE,
+        axum::body::to_bytes(body, MOST_BODY_BYTES),
+    )
+    .await
+    {
         Ok(Ok(body)) => body,
-        Ok(Err(_)) => return refuse(400, format!("Request payload size exceeds the limit: {MOST_BODY_BYTES} bytes.")),
+        Ok(Err(_)) => {
+            return refuse(
+                400,
+                format!("Request payload size exceeds the limit: {MOST_BODY_BYTES} bytes."),
+            );
+        }
         Err(_) => return refuse(408, "The request body did not arrive in time.".into()),
     };
-    let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
-    let request = Incoming { method: head.method, path: head.uri.path().into(), query, headers: head.headers, body };
+    let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
+        .into_owned()
+        .collect();
+    let request = Incoming {
+        method: head.method,
+        path: head.uri.path().into(),
+        query,
+        headers: head.headers,
+        body,
+    };
     if stack.service.config.http_control && request.path.starts_with("/_mock/") {
         return control::handle(&stack.service, &request);
     }

@@ -45,7 +45,10 @@ impl Service {
 
     pub fn rng(&self) -> Rng {
         let draw = self.draws.fetch_add(1, Ordering::Relaxed);
-        Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(&draw.to_le_bytes(), self.config.seed))
+        Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(
+            &draw.to_le_bytes(),
+            self.config.seed,
+        ))
     }
 
     pub fn accepts_key(&self, key: &str) -> bool {
@@ -56,7 +59,11 @@ impl Service {
     }
 
     fn generation(&self, model: &str, route: &Route) -> Refusable<Generation> {
-        let invented = self.config.accept_all_except.as_ref().filter(|word| !model.contains(*word));
+        let invented = self
+            .config
+            .accept_all_except
+            .as_ref()
+            .filter(|word| !model.contains(*word));
         let generation = catalogue::generation(model).or(invented.map(|_| Generation::Current));
         generation.ok_or_else(|| catalogue::not_found(model, route))
     }
@@ -68,16 +75,29 @@ impl Service {
             seen.extend(access::credentials(&request).take(room).map(str::to_owned));
         }
         let (path, body) = (request.path.clone(), request.body.clone());
-        let mut entry =
-            Entry { at: Instant::now(), path, door: None, body, status: 0, said: Said::default(), scripted: None };
+        let mut entry = Entry {
+            at: Instant::now(),
+            path,
+            door: None,
+            body,
+            status: 0,
+            said: Said::default(),
+            scripted: None,
+        };
         let mut scripted = None;
         let reply = match Route::of(&request) {
             Some(route) => self
                 .dispatch(&request, &route, &mut entry, &mut scripted)
                 .unwrap_or_else(|refusal| refusal.render(&route)),
             None => {
-                let message = format!("The requested URL {} was not found on this server.", request.path);
-                Outgoing::json(404, json!({"error": {"code": 404, "message": message, "status": "NOT_FOUND"}}))
+                let message = format!(
+                    "The requested URL {} was not found on this server.",
+                    request.path
+                );
+                Outgoing::json(
+                    404,
+                    json!({"error": {"code": 404, "message": message, "status": "NOT_FOUND"}}),
+                )
             }
         };
         if self.config.journal_bytes > 0 {
@@ -109,14 +129,24 @@ impl Service {
         access::check(request, route.host, |key| self.accepts_key(key))?;
         let body = match &route.call {
             Call::ListModels => catalogue::list(request, route)?,
-            Call::GetModel(name) => self.generation(name, route).map(|_| catalogue::describe(name))?,
-            Call::GetStored(id) => {
-                serde_json::from_str(&self.store.lock().get(id).ok_or_else(|| not_stored(route.door))?.reply)
-                    .unwrap_or_default()
-            }
-            Call::DeleteStored(id) => {
-                self.store.lock().remove(id).then(|| json!({})).ok_or_else(|| not_stored(route.door))?
-            }
+            Call::GetModel(name) => self
+                .generation(name, route)
+                .map(|_| catalogue::describe(name))?,
+            Call::GetStored(id) => serde_json::from_str(
+                &self
+                    .store
+                    .lock()
+                    .get(id)
+                    .ok_or_else(|| not_stored(route.door))?
+                    .reply,
+            )
+            .unwrap_or_default(),
+            Call::DeleteStored(id) => self
+                .store
+                .lock()
+                .remove(id)
+                .then(|| json!({}))
+                .ok_or_else(|| not_stored(route.door))?,
             Call::Generate { .. } => return self.generate(request, route, entry, scripted),
         };
         Ok(Outgoing::json(200, body))
@@ -132,18 +162,34 @@ impl Service {
         let mut ask = doors::parse(route, &request.body)?;
         let generation = self.generation(&ask.model, route)?;
         if let Some(previous) = &ask.previous {
-            let stored = self.store.lock().get(previous).ok_or_else(|| not_stored(route.door))?;
+            let stored = self
+                .store
+                .lock()
+                .get(previous)
+                .ok_or_else(|| not_stored(route.door))?;
             ask.turns.splice(..0, stored.turns.iter().cloned());
         }
         rules::check(&ask, generation, route.door)?;
 
         (entry.scripted, *scripted) = self.script.lock().next().unzip();
-        if let Some(error) = scripted.as_ref().and_then(|scripted| scripted.error.as_ref()) {
+        if let Some(error) = scripted
+            .as_ref()
+            .and_then(|scripted| scripted.error.as_ref())
+        {
             let refusal = Refusal::new(error.status, &error.message);
-            return Err(error.retry_after.into_iter().fold(refusal, Refusal::retry_after));
+            return Err(error
+                .retry_after
+                .into_iter()
+                .fold(refusal, Refusal::retry_after));
         }
         let mut rng = self.rng();
-        let mut answer = model::answer(&ask, generation, scripted.as_ref(), self.config.miss_rate, &mut rng);
+        let mut answer = model::answer(
+            &ask,
+            generation,
+            scripted.as_ref(),
+            self.config.miss_rate,
+            &mut rng,
+        );
         if generation == Generation::Legacy && route.door == Door::GenerateContent {
             // The legacy model sends no ids; the other doors cannot do without them.
             answer.calls_mut().for_each(|call| call.id.clear());
@@ -152,7 +198,8 @@ impl Service {
         let reply = if ask.stream {
             entry.said = Said(body.to_string());
             let frames = doors::events(route.door, &body);
-            let as_array = route.door == Door::GenerateContent && request.parameter("alt") != Some("sse");
+            let as_array =
+                route.door == Door::GenerateContent && request.parameter("alt") != Some("sse");
             if as_array {
                 Outgoing::json(200, frames.into_iter().filter_map(payload).collect())
             } else {
@@ -174,19 +221,30 @@ impl Service {
 }
 
 fn payload(frame: Frame) -> Option<Value> {
-    if let Frame::Event { data, .. } = frame { Some(data) } else { None }
+    if let Frame::Event { data, .. } = frame {
+        Some(data)
+    } else {
+        None
+    }
 }
 
 fn not_stored(door: Door) -> Refusal {
     match door {
-        Door::Responses => Refusal::invalid("Previous response not found.").code("previous_response_not_found"),
+        Door::Responses => {
+            Refusal::invalid("Previous response not found.").code("previous_response_not_found")
+        }
         _ => Refusal::new(404, "Requested entity was not found."),
     }
 }
 
 /// Pauses, holds or cuts a scripted reply. In a stream that happens before the event that ends it.
 async fn pace(reply: Outgoing, scripted: Scripted) -> Outgoing {
-    let Scripted { pause_ms, gate, cut, .. } = scripted;
+    let Scripted {
+        pause_ms,
+        gate,
+        cut,
+        ..
+    } = scripted;
     let wait = async move {
         if pause_ms > 0 {
             tokio::time::sleep(Duration::from_millis(pause_ms)).await;
@@ -200,10 +258,17 @@ async fn pace(reply: Outgoing, scripted: Scripted) -> Outgoing {
         return reply;
     };
     let mut head: Vec<Frame> = frames.collect().await;
-    let end = head.split_off(head.iter().position(doors::ends_stream).unwrap_or(head.len()));
+    let end = head.split_off(
+        head.iter()
+            .position(doors::ends_stream)
+            .unwrap_or(head.len()),
+    );
     let tail = stream::once(async move {
         wait.await;
         stream::iter(if cut { vec![Frame::Cut] } else { end })
     });
-    Outgoing { body: Body::Events(stream::iter(head).chain(tail.flatten()).boxed()), ..reply }
+    Outgoing {
+        body: Body::Events(stream::iter(head).chain(tail.flatten()).boxed()),
+        ..reply
+    }
 }

@@ -35,14 +35,23 @@ impl Store {
 
     pub fn put(&mut self, id: String, mut turns: Vec<Turn>, reply: &Value) {
         // The model only ever looks at the latest screenshots.
-        for turn in turns.iter_mut().rev().skip_while(|turn| !has_images(turn)).skip(1) {
+        for turn in turns
+            .iter_mut()
+            .rev()
+            .skip_while(|turn| !has_images(turn))
+            .skip(1)
+        {
             turn.images.clear();
-            turn.results.iter_mut().for_each(|result| result.images.clear());
+            turn.results
+                .iter_mut()
+                .for_each(|result| result.images.clear());
         }
         let reply = reply.to_string();
         let size = reply.len() + turns.iter().map(size_of_turn).sum::<usize>();
         while self.bytes + size > MOST_BYTES {
-            let Some((oldest, size)) = self.ages.pop_front() else { break };
+            let Some((oldest, size)) = self.ages.pop_front() else {
+                break;
+            };
             self.entries.remove(&oldest);
             self.bytes -= size;
         }
@@ -57,13 +66,22 @@ fn has_images(turn: &Turn) -> bool {
 }
 
 fn size_of_turn(turn: &Turn) -> usize {
-    let images = turn.images.iter().chain(turn.results.iter().flat_map(|result| &result.images));
-    let objects = turn.calls.iter().map(|call| &call.args).chain(turn.results.iter().map(|result| &result.fields));
+    let images = turn
+        .images
+        .iter()
+        .chain(turn.results.iter().flat_map(|result| &result.images));
+    let objects = turn
+        .calls
+        .iter()
+        .map(|call| &call.args)
+        .chain(turn.results.iter().map(|result| &result.fields));
     TURN_OVERHEAD
         + turn.text.len()
         + turn.signature.as_ref().map_or(0, String::len)
         + images.map(|image| image.len()).sum::<usize>()
-        + objects.map(|object| serde_json::to_vec(object).map_or(0, |json| json.len())).sum::<usize>()
+        + objects
+            .map(|object| serde_json::to_vec(object).map_or(0, |json| json.len()))
+            .sum::<usize>()
 }
 
 #[cfg(test)]
@@ -74,7 +92,14 @@ mod tests {
     fn the_oldest_conversations_make_room() {
         let mut store = Store::default();
         for id in 0..100 {
-            store.put(id.to_string(), vec![Turn { text: "x".repeat(1 << 20), ..Turn::default() }], &Value::Null);
+            store.put(
+                id.to_string(),
+                vec![Turn {
+                    text: "x".repeat(1 << 20),
+                    ..Turn::default()
+                }],
+                &Value::Null,
+            );
         }
         assert!(store.bytes <= MOST_BYTES && store.entries.len() == 15);
         assert!(store.get("99").is_some() && store.get("0").is_none());

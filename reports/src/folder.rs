@@ -36,21 +36,31 @@ fn is_ours(path: &Path, mark: &str) -> bool {
 
 /// Evidence is named `lp-`, 16 hex digits and an extension, which no path outside the folder can be.
 fn is_evidence(name: &str) -> bool {
-    name.strip_prefix("lp-").and_then(|rest| rest.split_once('.')).is_some_and(|(hash, extension)| {
-        hash.len() == 16
-            && hash.bytes().all(|b| b.is_ascii_hexdigit())
-            && extension.bytes().all(|b| b.is_ascii_lowercase())
-    })
+    name.strip_prefix("lp-")
+        .and_then(|rest| rest.split_once('.'))
+        .is_some_and(|(hash, extension)| {
+            hash.len() == 16
+                && hash.bytes().all(|b| b.is_ascii_hexdigit())
+                && extension.bytes().all(|b| b.is_ascii_lowercase())
+        })
 }
 
 /// The paths, relative to `folder`, of the files in it that loopproof wrote.
 fn our_files(folder: &Path) -> Vec<PathBuf> {
-    let reports =
-        REPORTS.iter().filter(|(name, mark)| is_ours(&folder.join(name), mark)).map(|(name, _)| PathBuf::from(name));
-    let evidence = fs::read_dir(folder.join(EVIDENCE)).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let reports = REPORTS
+        .iter()
+        .filter(|(name, mark)| is_ours(&folder.join(name), mark))
+        .map(|(name, _)| PathBuf::from(name));
+    let evidence = fs::read_dir(folder.join(EVIDENCE))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.file_name());
     reports
         .chain(
-            evidence.filter(|name| name.to_str().is_some_and(is_evidence)).map(|name| Path::new(EVIDENCE).join(name)),
+            evidence
+                .filter(|name| name.to_str().is_some_and(is_evidence))
+                .map(|name| Path::new(EVIDENCE).join(name)),
         )
         .collect()
 }
@@ -71,7 +81,10 @@ fn refuse_foreign_reports(folder: &Path) -> io::Result<()> {
 
 /// Writes through a temporary file, so that a full disk or a kill leaves no half of one.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     let write = || {
         // Made as any new file is, so that it is as readable as the user's others.
         let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
@@ -89,15 +102,24 @@ impl Folder {
             return Ok(());
         }
         refuse_foreign_reports(&previous)?;
-        our_files(&previous).iter().try_for_each(|file| fs::remove_file(previous.join(file))).map_err(at(&previous))?;
+        our_files(&previous)
+            .iter()
+            .try_for_each(|file| fs::remove_file(previous.join(file)))
+            .map_err(at(&previous))?;
         fs::create_dir_all(previous.join(EVIDENCE)).map_err(at(&previous))?;
-        files.iter().try_for_each(|file| fs::rename(path.join(file), previous.join(file))).map_err(at(path))
+        files
+            .iter()
+            .try_for_each(|file| fs::rename(path.join(file), previous.join(file)))
+            .map_err(at(path))
     }
 
     pub fn open(path: &Path) -> io::Result<Self> {
         refuse_foreign_reports(path)?;
         fs::create_dir_all(path.join(EVIDENCE)).map_err(at(path))?;
-        Ok(Self { path: path.into(), lost_evidence: OnceLock::new() })
+        Ok(Self {
+            path: path.into(),
+            lost_evidence: OnceLock::new(),
+        })
     }
 
     fn evidence_path(&self, hash: u64, extension: &str) -> (String, PathBuf) {
@@ -125,37 +147,58 @@ impl Folder {
     pub fn append(&self, log: u64, line: &str) -> String {
         let (name, path) = self.evidence_path(log, "jsonl");
         let file = File::options().create(true).append(true).open(&path);
-        self.note(file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes())).map_err(at(&path)));
+        self.note(
+            file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()))
+                .map_err(at(&path)),
+        );
         name
     }
 
     /// Brings in the evidence of the run in `other`.
     pub fn copy_evidence(&self, other: &Path) -> io::Result<()> {
-        let missing =
-            our_files(other).into_iter().filter(|file| file.starts_with(EVIDENCE) && !self.path.join(file).exists());
-        missing
+        let missing = our_files(other)
             .into_iter()
-            .try_for_each(|file| fs::copy(other.join(&file), self.path.join(&file)).map(drop).map_err(at(&file)))
+            .filter(|file| file.starts_with(EVIDENCE) && !self.path.join(file).exists());
+        missing.into_iter().try_for_each(|file| {
+            fs::copy(other.join(&file), self.path.join(&file))
+                .map(drop)
+                .map_err(at(&file))
+        })
     }
 
     pub fn write(&self, run: &Run) -> io::Result<()> {
         let safe = all_printable(run);
-        let evidence = |name: &str| is_evidence(name).then(|| fs::read(self.path.join(EVIDENCE).join(name)).ok())?;
+        let evidence = |name: &str| {
+            is_evidence(name).then(|| fs::read(self.path.join(EVIDENCE).join(name)).ok())?
+        };
         let page = html::render(&safe, evidence).map_err(io::Error::other)?;
-        let texts = [serde_json::to_string_pretty(run)? + "\n", junit::render(&safe), markdown::render(&safe), page];
+        let texts = [
+            serde_json::to_string_pretty(run)? + "\n",
+            junit::render(&safe),
+            markdown::render(&safe),
+            page,
+        ];
         // `report.json` goes last: when it says that the run is complete, the others are too.
         REPORTS
             .iter()
             .zip(texts)
             .rev()
-            .try_for_each(|((name, _), text)| write_whole(&self.path.join(name), text.as_bytes()))?;
-        self.lost_evidence.get().map_or(Ok(()), |error| Err(io::Error::other(format!("evidence was lost: {error}"))))
+            .try_for_each(|((name, _), text)| {
+                write_whole(&self.path.join(name), text.as_bytes())
+            })?;
+        self.lost_evidence.get().map_or(Ok(()), |error| {
+            Err(io::Error::other(format!("evidence was lost: {error}")))
+        })
     }
 }
 
 /// Reads the run in a report folder, or in a `report.json`.
 pub fn read(path: &Path) -> io::Result<Run> {
-    let file = if path.is_dir() { path.join(REPORTS[0].0) } else { path.into() };
+    let file = if path.is_dir() {
+        path.join(REPORTS[0].0)
+    } else {
+        path.into()
+    };
     if !file.exists() && path.join(PREVIOUS).join(REPORTS[0].0).exists() {
         let earlier = path.join(PREVIOUS);
         return Err(at(path)(io::Error::other(format!(

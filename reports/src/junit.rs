@@ -17,13 +17,27 @@ fn status(verdict: Verdict, message: &str) -> TestCaseStatus {
 
 fn case(check: &CheckResult, class: &str) -> TestCase {
     let mut status = match &check.known {
-        Some(reason) => status(Verdict::Skipped, &format!("known {}: {reason}", check.verdict)),
+        Some(reason) => status(
+            Verdict::Skipped,
+            &format!("known {}: {reason}", check.verdict),
+        ),
         None => status(check.verdict, &check.summary),
     };
-    let remedy =
-        check.remedy.iter().flat_map(|remedy| [("fix", remedy.advice.clone()), ("rerun", remedy.rerun.clone())]);
-    let rows = check.findings.iter().flat_map(summary::finding_rows).chain(remedy);
-    status.set_description(rows.map(|(label, text)| format!("{label}: {text}\n")).collect::<String>());
+    let remedy = check.remedy.iter().flat_map(|remedy| {
+        [
+            ("fix", remedy.advice.clone()),
+            ("rerun", remedy.rerun.clone()),
+        ]
+    });
+    let rows = check
+        .findings
+        .iter()
+        .flat_map(summary::finding_rows)
+        .chain(remedy);
+    status.set_description(
+        rows.map(|(label, text)| format!("{label}: {text}\n"))
+            .collect::<String>(),
+    );
     let mut case = TestCase::new(&check.id, status);
     case.set_classname(class);
     if check.verdict == Verdict::Warn {
@@ -44,13 +58,28 @@ pub fn render(run: &Run) -> String {
         }
     }
     // Covers what no single check shows: an interrupt, a stale baseline, a layer in which nothing passed.
-    let reasons = run.gate.iter().flat_map(|gate| gate.reasons.clone()).chain([summary::headline(run)]);
-    let mut overall = TestCase::new("verdict", status(run.outcome(), &reasons.collect::<Vec<_>>().join("; ")));
-    overall.set_classname(GENERATOR).set_system_out(summary::not_checked(run).join("\n"));
+    let reasons = run
+        .gate
+        .iter()
+        .flat_map(|gate| gate.reasons.clone())
+        .chain([summary::headline(run)]);
+    let mut overall = TestCase::new(
+        "verdict",
+        status(run.outcome(), &reasons.collect::<Vec<_>>().join("; ")),
+    );
+    overall
+        .set_classname(GENERATOR)
+        .set_system_out(summary::not_checked(run).join("\n"));
     let mut suite = TestSuite::new(GENERATOR);
     let seed = run.seed.to_string();
-    let facts =
-        [("version", &run.version), ("seed", &seed), ("started_at", &run.started_at), ("command", &run.command)];
-    suite.add_properties(facts.map(|(name, value)| Property::new(name, value))).add_test_case(overall);
+    let facts = [
+        ("version", &run.version),
+        ("seed", &seed),
+        ("started_at", &run.started_at),
+        ("command", &run.command),
+    ];
+    suite
+        .add_properties(facts.map(|(name, value)| Property::new(name, value)))
+        .add_test_case(overall);
     report.add_test_suite(suite).to_string().unwrap_or_default()
 }

@@ -60,7 +60,9 @@ pub struct Target {
     pub layers: Vec<LayerResult>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Way {
@@ -194,7 +196,9 @@ pub struct Remedy {
 }
 
 /// Who can fix it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Owner {
@@ -239,8 +243,18 @@ impl Rate {
 
 impl std::fmt::Display for Rate {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Self { failures, samples, low, high } = self;
-        write!(out, "{failures} of {samples} tries went wrong (95% interval {:.0}-{:.0}%)", low * 100.0, high * 100.0)
+        let Self {
+            failures,
+            samples,
+            low,
+            high,
+        } = self;
+        write!(
+            out,
+            "{failures} of {samples} tries went wrong (95% interval {:.0}-{:.0}%)",
+            low * 100.0,
+            high * 100.0
+        )
     }
 }
 
@@ -254,7 +268,11 @@ impl Run {
     pub fn settle(&mut self) {
         self.targets.iter_mut().for_each(Target::settle);
         let verdict = Verdict::of_group(self.graded().map(|target| target.verdict));
-        self.verdict = if self.complete { verdict } else { verdict.max(Verdict::Inconclusive) };
+        self.verdict = if self.complete {
+            verdict
+        } else {
+            verdict.max(Verdict::Inconclusive)
+        };
     }
 
     /// The verdict that the exit code follows.
@@ -282,15 +300,21 @@ impl Target {
 
     fn settle(&mut self) {
         for layer in &mut self.layers {
-            let unasked = |check: &CheckResult| matches!(check.skip, Some(Skip::LeftOut | Skip::NotOffered));
+            let unasked =
+                |check: &CheckResult| matches!(check.skip, Some(Skip::LeftOut | Skip::NotOffered));
             layer.verdict = match layer.checks.iter().all(unasked) {
                 true => Verdict::Skipped,
                 false => Verdict::of_group(layer.checks.iter().map(|check| check.verdict)),
             };
         }
         let layers = || self.layers.iter().map(|layer| layer.verdict);
-        let unasked = self.not_offered.is_some() || layers().all(|verdict| verdict == Verdict::Skipped);
-        self.verdict = if unasked { Verdict::Skipped } else { Verdict::of_group(layers()) };
+        let unasked =
+            self.not_offered.is_some() || layers().all(|verdict| verdict == Verdict::Skipped);
+        self.verdict = if unasked {
+            Verdict::Skipped
+        } else {
+            Verdict::of_group(layers())
+        };
     }
 }
 
@@ -301,6 +325,9 @@ mod tests {
     #[test]
     fn the_interval_matches_published_values() {
         let rate = Rate::new(3, 10);
-        assert!((rate.low - 0.1078).abs() < 1e-3 && (rate.high - 0.6032).abs() < 1e-3, "{rate:?}");
+        assert!(
+            (rate.low - 0.1078).abs() < 1e-3 && (rate.high - 0.6032).abs() < 1e-3,
+            "{rate:?}"
+        );
     }
 }

@@ -28,43 +28,89 @@ pub fn render(run: &Run) -> String {
     let run = &all_printable(run);
     let mut out = matrix(run);
     let causes = summary::causes(run);
-    causes.iter().take(MOST_CAUSES).for_each(|cause| describe(&mut out, cause));
+    causes
+        .iter()
+        .take(MOST_CAUSES)
+        .for_each(|cause| describe(&mut out, cause));
     if causes.len() > MOST_CAUSES {
-        let _ = writeln!(out, "\n{} more in the HTML report.", count(causes.len() - MOST_CAUSES, "finding"));
+        let _ = writeln!(
+            out,
+            "\n{} more in the HTML report.",
+            count(causes.len() - MOST_CAUSES, "finding")
+        );
     }
-    let translated = run.graded().filter(|target| target.way != Way::Mock && target.dialect.starts_with("openai"));
+    let translated = run
+        .graded()
+        .filter(|target| target.way != Way::Mock && target.dialect.starts_with("openai"));
     let routes = translated.filter_map(|target| {
-        target
-            .route
-            .as_ref()
-            .map(|route| format!("{}: {}  (pin with {})", target.label(), route.declaration, route.flags))
+        target.route.as_ref().map(|route| {
+            format!(
+                "{}: {}  (pin with {})",
+                target.label(),
+                route.declaration,
+                route.flags
+            )
+        })
     });
     list(&mut out, "Best route", routes);
     list(
         &mut out,
         "Notes",
-        run.graded().flat_map(|target| target.notes.iter().map(|note| format!("{}: {note}", target.label()))),
+        run.graded().flat_map(|target| {
+            target
+                .notes
+                .iter()
+                .map(|note| format!("{}: {note}", target.label()))
+        }),
     );
     list(&mut out, "Not checked", summary::not_checked(run));
-    list(&mut out, "Gate", run.gate.iter().flat_map(|gate| gate.reasons.clone()));
+    list(
+        &mut out,
+        "Gate",
+        run.gate.iter().flat_map(|gate| gate.reasons.clone()),
+    );
     if !causes.is_empty() {
         // The first screen has scrolled away by now.
         let _ = write!(out, "\n{}", matrix(run));
     }
-    let gate = run.gate.as_ref().map(|_| format!(" at the gate; without it, {}", run.verdict)).unwrap_or_default();
-    let _ = writeln!(out, "\n{}{gate} ({})", shout(run.outcome()), summary::headline(run));
+    let gate = run
+        .gate
+        .as_ref()
+        .map(|_| format!(" at the gate; without it, {}", run.verdict))
+        .unwrap_or_default();
+    let _ = writeln!(
+        out,
+        "\n{}{gate} ({})",
+        shout(run.outcome()),
+        summary::headline(run)
+    );
     out
 }
 
 fn matrix(run: &Run) -> String {
-    let label =
-        |target: &crate::Target| format!("{}{}", target.label(), if target.reference { " (reference)" } else { "" });
-    let first = run.targets.iter().map(|target| label(target).chars().count()).max().unwrap_or(0);
-    let cells =
-        run.targets.iter().flat_map(|target| Layer::ALL.iter().map(|layer| summary::cell(target, *layer).1.len()));
+    let label = |target: &crate::Target| {
+        format!(
+            "{}{}",
+            target.label(),
+            if target.reference { " (reference)" } else { "" }
+        )
+    };
+    let first = run
+        .targets
+        .iter()
+        .map(|target| label(target).chars().count())
+        .max()
+        .unwrap_or(0);
+    let cells = run.targets.iter().flat_map(|target| {
+        Layer::ALL
+            .iter()
+            .map(|layer| summary::cell(target, *layer).1.len())
+    });
     let width = cells.max().unwrap_or(0).max("protocol".len());
     let mut out = format!("{:first$}", "");
-    Layer::ALL.iter().for_each(|layer| out.push_str(&format!("  {:width$}", layer.to_string())));
+    Layer::ALL
+        .iter()
+        .for_each(|layer| out.push_str(&format!("  {:width$}", layer.to_string())));
     out.push_str("  requests\n");
     for target in &run.targets {
         let _ = write!(out, "{:first$}", label(target));
@@ -76,21 +122,48 @@ fn matrix(run: &Run) -> String {
     out
 }
 
-fn describe(out: &mut String, Cause { check, targets, blocks, details, .. }: &Cause) {
-    let place = check.seen_in.as_ref().map(|place| format!("; {place}")).unwrap_or_default();
+fn describe(
+    out: &mut String,
+    Cause {
+        check,
+        targets,
+        blocks,
+        details,
+        ..
+    }: &Cause,
+) {
+    let place = check
+        .seen_in
+        .as_ref()
+        .map(|place| format!("; {place}"))
+        .unwrap_or_default();
     let targets = match targets.as_slice() {
         [first, .., _] if targets.len() > 4 => format!("{first} and {} more", targets.len() - 1),
         all => all.join(", "),
     };
-    let verdict = check
-        .known
-        .as_ref()
-        .map_or_else(|| shout(check.verdict), |_| paint(Verdict::Warn, &format!("known {}", check.verdict)));
-    let _ = writeln!(out, "\n{verdict} {} ({targets}{place})\n  {}", check.id, check.summary);
-    let mut rows: Vec<(&str, String)> =
-        check.findings.iter().take(MOST_FINDINGS).flat_map(summary::finding_rows).collect();
+    let verdict = check.known.as_ref().map_or_else(
+        || shout(check.verdict),
+        |_| paint(Verdict::Warn, &format!("known {}", check.verdict)),
+    );
+    let _ = writeln!(
+        out,
+        "\n{verdict} {} ({targets}{place})\n  {}",
+        check.id, check.summary
+    );
+    let mut rows: Vec<(&str, String)> = check
+        .findings
+        .iter()
+        .take(MOST_FINDINGS)
+        .flat_map(summary::finding_rows)
+        .collect();
     if check.findings.len() > MOST_FINDINGS {
-        rows.push(("and", format!("{} more in the HTML report", check.findings.len() - MOST_FINDINGS)));
+        rows.push((
+            "and",
+            format!(
+                "{} more in the HTML report",
+                check.findings.len() - MOST_FINDINGS
+            ),
+        ));
     }
     if !blocks.is_empty() {
         rows.push(("affects", count(blocks.len(), "other check")));
@@ -101,7 +174,10 @@ fn describe(out: &mut String, Cause { check, targets, blocks, details, .. }: &Ca
 }
 
 fn list(out: &mut String, heading: &str, lines: impl IntoIterator<Item = String>) {
-    let lines: String = lines.into_iter().map(|line| format!("  {line}\n")).collect();
+    let lines: String = lines
+        .into_iter()
+        .map(|line| format!("  {line}\n"))
+        .collect();
     if !lines.is_empty() {
         let _ = write!(out, "\n{heading}:\n{lines}");
     }

@@ -12,7 +12,11 @@ pub fn printable(text: &str) -> String {
     };
     let mut safe = String::with_capacity(text.len());
     for letter in text.chars() {
-        if steers(letter) { safe.extend(letter.escape_default()) } else { safe.push(letter) }
+        if steers(letter) {
+            safe.extend(letter.escape_default())
+        } else {
+            safe.push(letter)
+        }
     }
     safe
 }
@@ -28,10 +32,17 @@ pub fn shortened(text: &str, most_chars: usize) -> String {
 pub fn rewrite_strings(value: &mut Value, change: &impl Fn(&str) -> String) {
     match value {
         Value::String(text) => *text = change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_strings(item, change)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| rewrite_strings(item, change)),
         Value::Object(object) => {
-            object.values_mut().for_each(|inner| rewrite_strings(inner, change));
-            *object = std::mem::take(object).into_iter().map(|(key, inner)| (change(&key), inner)).collect();
+            object
+                .values_mut()
+                .for_each(|inner| rewrite_strings(inner, change));
+            *object = std::mem::take(object)
+                .into_iter()
+                .map(|(key, inner)| (change(&key), inner))
+                .collect();
         }
         _ => {}
     }
@@ -46,10 +57,17 @@ pub(crate) fn all_printable<T: Serialize + DeserializeOwned + Default>(record: &
 
 /// "; did you mean `x`?" if one of `known` is close to `given`, else nothing.
 pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let scored =
-        known.into_iter().map(|name| (strsim::normalized_damerau_levenshtein(&given.to_lowercase(), name), name));
-    let best = scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0));
-    best.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
+    let scored = known.into_iter().map(|name| {
+        (
+            strsim::normalized_damerau_levenshtein(&given.to_lowercase(), name),
+            name,
+        )
+    });
+    let best = scored
+        .filter(|(score, _)| *score >= 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map(|(_, name)| format!("; did you mean `{name}`?"))
+        .unwrap_or_default()
 }
 
 pub fn count(number: usize, noun: &str) -> String {

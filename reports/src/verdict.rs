@@ -6,7 +6,19 @@ use strum::{Display, EnumString, VariantArray};
 
 /// In order of weight: of several, the last one here stands.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, Display,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -76,7 +88,11 @@ mod tests {
             (&[Pass, Inconclusive], Inconclusive),
             (&[Pass, Inconclusive, Fail], Fail),
         ] {
-            assert_eq!(Verdict::of_group(members.iter().copied()), expected, "{members:?}");
+            assert_eq!(
+                Verdict::of_group(members.iter().copied()),
+                expected,
+                "{members:?}"
+            );
         }
     }
 }

@@ -16,9 +16,24 @@ fn run(checks: &[(&str, Verdict)]) -> Run {
         skip: (*verdict == Skipped).then_some(Skip::NotApplicable),
         ..CheckResult::default()
     };
-    let layers = vec![LayerResult { layer: Layer::Entry, verdict: Pass, checks: checks.iter().map(check).collect() }];
-    let targets = vec![Target { name: "relay".into(), dialect: "openai-chat".into(), layers, ..Target::default() }];
-    let mut run = Run { generator: GENERATOR.into(), schema_version: 1, complete: true, targets, ..Run::default() };
+    let layers = vec![LayerResult {
+        layer: Layer::Entry,
+        verdict: Pass,
+        checks: checks.iter().map(check).collect(),
+    }];
+    let targets = vec![Target {
+        name: "relay".into(),
+        dialect: "openai-chat".into(),
+        layers,
+        ..Target::default()
+    }];
+    let mut run = Run {
+        generator: GENERATOR.into(),
+        schema_version: 1,
+        complete: true,
+        targets,
+        ..Run::default()
+    };
     run.settle();
     run
 }
@@ -30,11 +45,13 @@ fn reread(text: &str) -> Result<Baseline, String> {
 }
 
 fn gate(before: &Run, mut now: Run, strict: bool) -> Verdict {
-    reread(&Baseline::default().updated(before, false, |_, _| false).to_toml()).unwrap().judge(
-        &mut now,
-        strict,
-        |_, _| false,
-    );
+    reread(
+        &Baseline::default()
+            .updated(before, false, |_, _| false)
+            .to_toml(),
+    )
+    .unwrap()
+    .judge(&mut now, strict, |_, _| false);
     now.outcome()
 }
 
@@ -49,11 +66,17 @@ fn the_gate_is_green_only_for_exactly_the_known_failures() {
         (&[("b", Fail), ("e", Pass)], Fail),
         (&[("a", Skipped), ("b", Fail), ("e", Pass)], Fail),
         (&[("a", Pass), ("b", Inconclusive)], Inconclusive),
-        (&[("a", Pass), ("b", Fail), ("d", Inconclusive)], Inconclusive),
+        (
+            &[("a", Pass), ("b", Fail), ("d", Inconclusive)],
+            Inconclusive,
+        ),
     ] {
         assert_eq!(gate(&before, run(now), false), expected, "{now:?}");
     }
-    assert_eq!(gate(&before, run(&[("a", Pass), ("b", Fail), ("c", Warn)]), true), Fail);
+    assert_eq!(
+        gate(&before, run(&[("a", Pass), ("b", Fail), ("c", Warn)]), true),
+        Fail
+    );
 
     // A check that a known failure blocks goes with it, but not if nothing else in its layer passes.
     for (first, expected) in [(Pass, Pass), (Inconclusive, Inconclusive)] {
@@ -73,32 +96,97 @@ fn the_gate_is_green_only_for_exactly_the_known_failures() {
 #[test]
 fn a_baseline_keeps_its_reasons_and_reads_the_same_from_windows() {
     let failing = run(&[("a", Pass), ("b", Fail)]);
-    let edited = Baseline::default().updated(&failing, false, |_, _| false).to_toml().replace("because", "ticket 12");
+    let edited = Baseline::default()
+        .updated(&failing, false, |_, _| false)
+        .to_toml()
+        .replace("because", "ticket 12");
     let windows = format!("\u{feff}{}", edited.replace('\n', "\r\n"));
-    assert_eq!(reread(&windows).unwrap().updated(&failing, false, |_, _| false).to_toml(), edited);
+    assert_eq!(
+        reread(&windows)
+            .unwrap()
+            .updated(&failing, false, |_, _| false)
+            .to_toml(),
+        edited
+    );
 
     let error = reread(&edited.replace("reason =", "reson =")).unwrap_err();
-    assert!(error.contains(":9: at `reson`") && error.contains("did you mean `reason`?"), "{error}");
-    assert!(reread(&edited.replace("ticket 12", "")).unwrap_err().contains("needs a reason"));
+    assert!(
+        error.contains(":9: at `reson`") && error.contains("did you mean `reason`?"),
+        "{error}"
+    );
+    assert!(
+        reread(&edited.replace("ticket 12", ""))
+            .unwrap_err()
+            .contains("needs a reason")
+    );
 }
 
 #[test]
 fn a_comparison_tells_what_is_lost_from_what_is_no_longer_proven() {
-    let from = run(&[("a", Pass), ("b", Pass), ("c", Fail), ("d", Pass), ("e", Pass), ("f", Pass)]);
-    let to = run(&[("a", Fail), ("b", Inconclusive), ("c", Pass), ("d", Warn), ("f", Pass)]);
+    let from = run(&[
+        ("a", Pass),
+        ("b", Pass),
+        ("c", Fail),
+        ("d", Pass),
+        ("e", Pass),
+        ("f", Pass),
+    ]);
+    let to = run(&[
+        ("a", Fail),
+        ("b", Inconclusive),
+        ("c", Pass),
+        ("d", Warn),
+        ("f", Pass),
+    ]);
     let result = Comparison::between(&from.targets, &to.targets);
-    assert_eq!((result.lost.len(), result.gained.len(), result.changed.len(), result.unchanged), (2, 1, 1, 1));
+    assert_eq!(
+        (
+            result.lost.len(),
+            result.gained.len(),
+            result.changed.len(),
+            result.unchanged
+        ),
+        (2, 1, 1, 1)
+    );
     assert_eq!(result.unproven.values().sum::<usize>(), 1);
 }
 
 #[test]
 fn joined_shards_keep_the_worst_verdict() {
-    let joined = join([run(&[("a", Pass), ("b", Pass)]), run(&[("b", Fail), ("c", Pass)])]).unwrap();
-    assert_eq!((joined.verdict, joined.targets.len(), joined.targets[0].checks().count()), (Fail, 1, 3));
-    let gated = Run { gate: Some(Gate { verdict: Pass, reasons: vec![] }), ..run(&[("c", Pass)]) };
-    assert_eq!(join([run(&[("a", Pass)]), run(&[("b", Fail)]), gated]).unwrap().outcome(), Fail);
-    let interrupted = Run { complete: false, ..run(&[("a", Pass)]) };
-    assert_eq!(join([run(&[("a", Pass)]), interrupted]).unwrap().verdict, Inconclusive);
+    let joined = join([
+        run(&[("a", Pass), ("b", Pass)]),
+        run(&[("b", Fail), ("c", Pass)]),
+    ])
+    .unwrap();
+    assert_eq!(
+        (
+            joined.verdict,
+            joined.targets.len(),
+            joined.targets[0].checks().count()
+        ),
+        (Fail, 1, 3)
+    );
+    let gated = Run {
+        gate: Some(Gate {
+            verdict: Pass,
+            reasons: vec![],
+        }),
+        ..run(&[("c", Pass)])
+    };
+    assert_eq!(
+        join([run(&[("a", Pass)]), run(&[("b", Fail)]), gated])
+            .unwrap()
+            .outcome(),
+        Fail
+    );
+    let interrupted = Run {
+        complete: false,
+        ..run(&[("a", Pass)])
+    };
+    assert_eq!(
+        join([run(&[("a", Pass)]), interrupted]).unwrap().verdict,
+        Inconclusive
+    );
 }
 
 #[test]
@@ -115,16 +203,30 @@ fn hostile_text_stays_text_in_every_format() {
         direction: None,
         class: None,
     }];
-    let step = Step { screenshot: Some("../../etc/passwd".into()), action: HOSTILE.into(), ..Step::default() };
-    check.episode = Some(Episode { steps: vec![step], ..Episode::default() });
+    let step = Step {
+        screenshot: Some("../../etc/passwd".into()),
+        action: HOSTILE.into(),
+        ..Step::default()
+    };
+    check.episode = Some(Episode {
+        steps: vec![step],
+        ..Episode::default()
+    });
     let out = tempfile::tempdir().unwrap();
     Folder::open(out.path()).unwrap().write(&run).unwrap();
 
     let read = |name: &str| fs::read_to_string(out.path().join(name)).unwrap();
     let terminal = terminal::render(&run);
-    for text in [&read("report.html"), &read("junit.xml"), &read("report.md"), &terminal] {
+    for text in [
+        &read("report.html"),
+        &read("junit.xml"),
+        &read("report.md"),
+        &terminal,
+    ] {
         assert!(
-            !text.contains("\u{1b}[2J") && !text.contains(['\0', '\u{9b}', '\u{202e}']) && !text.contains("\n::error")
+            !text.contains("\u{1b}[2J")
+                && !text.contains(['\0', '\u{9b}', '\u{202e}'])
+                && !text.contains("\n::error")
         );
     }
     assert!(!read("report.html").contains("<script") && !read("junit.xml").contains("<script"));
@@ -142,12 +244,20 @@ fn only_our_own_files_are_moved_or_replaced() {
     fs::write(out.path().join("evidence/mine.png"), "mine").unwrap();
 
     Folder::retire(out.path()).unwrap();
-    assert!(!out.path().join("report.json").exists() && out.path().join("evidence/mine.png").exists());
+    assert!(
+        !out.path().join("report.json").exists() && out.path().join("evidence/mine.png").exists()
+    );
     assert!(out.path().join("previous/evidence").join(picture).exists());
-    assert_eq!(folder::read(&out.path().join("previous")).unwrap().verdict, Pass);
+    assert_eq!(
+        folder::read(&out.path().join("previous")).unwrap().verdict,
+        Pass
+    );
 
     fs::write(out.path().join("report.md"), "my own notes").unwrap();
     Folder::retire(out.path()).unwrap();
     assert!(Folder::open(out.path()).is_err());
-    assert_eq!(fs::read_to_string(out.path().join("report.md")).unwrap(), "my own notes");
+    assert_eq!(
+        fs::read_to_string(out.path().join("report.md")).unwrap(),
+        "my own notes"
+    );
 }

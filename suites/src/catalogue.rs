@@ -11,7 +11,8 @@ use loopproof_reports::{Layer, Verdict};
 use crate::coverage::{self, Row};
 use crate::{agent, suite};
 
-const GENERATED: &str = "<!-- Made from the code by `make docs`. A test fails when it is out of date. -->";
+const GENERATED: &str =
+    "<!-- Made from the code by `make docs`. A test fails when it is out of date. -->";
 
 pub struct Catalogue {
     checks: Vec<Check>,
@@ -29,16 +30,23 @@ impl Catalogue {
     }
 
     fn all(&self) -> impl Iterator<Item = &Check> {
-        self.checks.iter().chain(self.agent_checks.iter().map(|entry| &entry.check))
+        self.checks
+            .iter()
+            .chain(self.agent_checks.iter().map(|entry| &entry.check))
     }
 
     pub fn list(&self) -> String {
         let width = self.all().map(|check| check.id.len()).max().unwrap_or(0);
-        self.all().map(|check| format!("{:width$}  {}\n", check.id, check.requirement)).collect()
+        self.all()
+            .map(|check| format!("{:width$}  {}\n", check.id, check.requirement))
+            .collect()
     }
 
     fn tripped_by(&self, id: &str) -> Vec<&str> {
-        let rows = self.coverage.iter().filter(|(_, row)| row.live.contains_key(id) || row.through.contains_key(id));
+        let rows = self
+            .coverage
+            .iter()
+            .filter(|(_, row)| row.live.contains_key(id) || row.through.contains_key(id));
         rows.map(|(fault, _)| fault.as_str()).collect()
     }
 
@@ -53,26 +61,42 @@ impl Catalogue {
                 ("probes", check.probes.join(", ")),
                 ("tripped by", self.tripped_by(name).join(", ")),
             ]
-        } else if let Some(entry) = self.agent_checks.iter().find(|entry| entry.check.id == name) {
+        } else if let Some(entry) = self
+            .agent_checks
+            .iter()
+            .find(|entry| entry.check.id == name)
+        {
             vec![
                 ("requires", entry.check.requirement.clone()),
                 ("otherwise", severity(entry).into()),
                 ("fix", entry.advice.clone()),
             ]
         } else if let Some(fault) = all_faults().find(|fault| fault.name == name) {
-            let caught = self
-                .coverage
-                .get(name)
-                .map(|row| [("live", catchers(&row.live, "")), ("through", catchers(&row.through, ""))]);
+            let caught = self.coverage.get(name).map(|row| {
+                [
+                    ("live", catchers(&row.live, "")),
+                    ("through", catchers(&row.through, "")),
+                ]
+            });
             [("effect", fault.about.into()), ("doors", doors(fault))]
                 .into_iter()
                 .chain(caught.into_iter().flatten())
                 .collect()
         } else {
-            let known = self.all().map(|check| check.id.as_str()).chain(all_faults().map(|fault| fault.name));
-            return Err(format!("there is no check or fault named `{name}`{}", suggestion(name, known)));
+            let known = self
+                .all()
+                .map(|check| check.id.as_str())
+                .chain(all_faults().map(|fault| fault.name));
+            return Err(format!(
+                "there is no check or fault named `{name}`{}",
+                suggestion(name, known)
+            ));
         };
-        Ok(rows.iter().fold(format!("{name}\n"), |text, (label, value)| format!("{text}  {label:10} {value}\n")))
+        Ok(rows
+            .iter()
+            .fold(format!("{name}\n"), |text, (label, value)| {
+                format!("{text}  {label:10} {value}\n")
+            }))
     }
 
     pub fn checks_page(&self) -> String {
@@ -83,23 +107,40 @@ impl Catalogue {
              `ours` (this project's own). [Faults](faults.md) shows what trips each check.\n"
         );
         for layer in Layer::ALL {
-            let _ =
-                write!(page, "\n## {layer}\n\n| Check | Requirement | Evidence | If it fails |\n|---|---|---|---|\n");
+            let _ = write!(
+                page,
+                "\n## {layer}\n\n| Check | Requirement | Evidence | If it fails |\n|---|---|---|---|\n"
+            );
             for check in self.checks.iter().filter(|check| check.layer() == *layer) {
-                let _ =
-                    writeln!(page, "| `{}` | {} | {} | {} |", check.id, check.requirement, check.grade, check.impact);
+                let _ = writeln!(
+                    page,
+                    "| `{}` | {} | {} | {} |",
+                    check.id, check.requirement, check.grade, check.impact
+                );
             }
         }
-        page.push_str("\n## Your own agent\n\n| Check | Requirement | Otherwise |\n|---|---|---|\n");
+        page.push_str(
+            "\n## Your own agent\n\n| Check | Requirement | Otherwise |\n|---|---|---|\n",
+        );
         for entry in &self.agent_checks {
-            let _ = writeln!(page, "| `{}` | {} | {} |", entry.check.id, entry.check.requirement, severity(entry));
+            let _ = writeln!(
+                page,
+                "| `{}` | {} | {} |",
+                entry.check.id,
+                entry.check.requirement,
+                severity(entry)
+            );
         }
         page
     }
 
     pub fn faults_page(&self) -> String {
-        let unseen: Vec<String> =
-            self.coverage.iter().filter(|(_, row)| row.live.is_empty()).map(|(name, _)| format!("`{name}`")).collect();
+        let unseen: Vec<String> = self
+            .coverage
+            .iter()
+            .filter(|(_, row)| row.live.is_empty())
+            .map(|(name, _)| format!("`{name}`"))
+            .collect();
         let mut page = format!(
             "{GENERATED}\n# Faults\n\nPlant any of these with `loopproof mock --fault NAME`. A test plants each one, live and \
              through, and requires the verdicts shown; a check without a note fails.\n\n\
@@ -107,7 +148,9 @@ impl Catalogue {
              | Fault | Effect | Doors | Caught live by | Caught through by |\n|---|---|---|---|---|\n",
             unseen.join(", ")
         );
-        for (fault, row) in faults::faults().filter_map(|fault| Some((fault, self.coverage.get(fault.name)?))) {
+        for (fault, row) in
+            faults::faults().filter_map(|fault| Some((fault, self.coverage.get(fault.name)?)))
+        {
             let _ = writeln!(
                 page,
                 "| `{}` | {} | {} | {} | {} |",
@@ -119,8 +162,14 @@ impl Catalogue {
             );
         }
         page.push_str("\n## Harmless variations\n\nWorking endpoints do these, and a test requires that none fails a run.\n\n| Variation | Effect | Doors |\n|---|---|---|\n");
-        faults::variations()
-            .for_each(|fault| page.push_str(&format!("| `{}` | {} | {} |\n", fault.name, fault.about, doors(fault))));
+        faults::variations().for_each(|fault| {
+            page.push_str(&format!(
+                "| `{}` | {} | {} |\n",
+                fault.name,
+                fault.about,
+                doors(fault)
+            ))
+        });
         page
     }
 }
@@ -137,13 +186,29 @@ fn doors(fault: &Fault) -> String {
     if fault.doors.len() == 4 {
         "all".into()
     } else {
-        fault.doors.iter().map(|door| door.name()).collect::<Vec<_>>().join(", ")
+        fault
+            .doors
+            .iter()
+            .map(|door| door.name())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
 fn catchers(checks: &BTreeMap<String, Verdict>, quote: &str) -> String {
     let named = checks.iter().map(|(id, verdict)| {
-        format!("{quote}{id}{quote}{}", if *verdict == Verdict::Fail { String::new() } else { format!(" ({verdict})") })
+        format!(
+            "{quote}{id}{quote}{}",
+            if *verdict == Verdict::Fail {
+                String::new()
+            } else {
+                format!(" ({verdict})")
+            }
+        )
     });
-    if checks.is_empty() { "not visible".into() } else { named.collect::<Vec<_>>().join(", ") }
+    if checks.is_empty() {
+        "not visible".into()
+    } else {
+        named.collect::<Vec<_>>().join(", ")
+    }
 }

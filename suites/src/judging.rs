@@ -11,7 +11,10 @@ use crate::ids;
 
 /// Letters and digits only, in lower case, so that a secret is found however the model dresses it.
 pub fn loosely(text: &str) -> String {
-    text.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+    text.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|letter| letter.to_ascii_lowercase())
+        .collect()
 }
 
 pub fn holds(text: &str, secret: &str) -> bool {
@@ -25,7 +28,10 @@ pub fn said(transcript: &Transcript, label: &str) -> String {
         .iter()
         .filter(|exchange| exchange.label == label)
         .filter_map(|exchange| exchange.reply.as_ref().ok());
-    replies.map(|reply| reply.text.as_str()).collect::<Vec<_>>().join("\n")
+    replies
+        .map(|reply| reply.text.as_str())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub fn describe(reply: &Reply) -> String {
@@ -46,7 +52,9 @@ pub fn of_failure(exchange: &Exchange) -> Option<Outcome> {
             Outcome::fail(failure.to_string()).because(ids::BODY_SIZE)
         }
         // Google has the odd 500 too.
-        Failure::Refused(refusal) if refusal.real_status() == 500 => Outcome::miss(failure.to_string()),
+        Failure::Refused(refusal) if refusal.real_status() == 500 => {
+            Outcome::miss(failure.to_string())
+        }
         _ => Outcome::fail(failure.to_string()),
     };
     Some(outcome.in_request(exchange.label))
@@ -54,8 +62,13 @@ pub fn of_failure(exchange: &Exchange) -> Option<Outcome> {
 
 /// Whether a request that is wrong on purpose was refused for that, and did not just break something.
 pub fn is_refused(exchange: &Exchange) -> bool {
-    let by_client_error = exchange.refusal().is_some_and(|refusal| refusal.status < 500 && !refusal.is_transient());
-    let upstream_refused = exchange.arrivals.last().is_some_and(|arrival| (400..=404).contains(&arrival.status));
+    let by_client_error = exchange
+        .refusal()
+        .is_some_and(|refusal| refusal.status < 500 && !refusal.is_transient());
+    let upstream_refused = exchange
+        .arrivals
+        .last()
+        .is_some_and(|arrival| (400..=404).contains(&arrival.status));
     by_client_error || (exchange.reply.is_err() && upstream_refused)
 }
 
@@ -72,8 +85,12 @@ pub fn stumble(transcript: &Transcript) -> Option<Outcome> {
 /// Names a fault that Google's own endpoint is reported to have. It changes the blame, not the verdict.
 pub fn with_known_fault(mut outcome: Outcome, exchange: &Exchange) -> Outcome {
     let known = match &exchange.reply {
-        _ if exchange.route.dialect != loopproof_core::dialect::Dialect::Interactions => return outcome,
-        Ok(reply) if reply.ending == Ending::Blocked && reply.reason.contains("harmful content") => {
+        _ if exchange.route.dialect != loopproof_core::dialect::Dialect::Interactions => {
+            return outcome;
+        }
+        Ok(reply)
+            if reply.ending == Ending::Blocked && reply.reason.contains("harmful content") =>
+        {
             "blocks harmless Computer Use results at times"
         }
         Err(Failure::Refused(refusal))
@@ -83,8 +100,14 @@ pub fn with_known_fault(mut outcome: Outcome, exchange: &Exchange) -> Outcome {
         }
         _ => return outcome,
     };
-    outcome.summary.push_str(&format!(" (a known fault: Google's Interactions API {known})"));
-    if exchange.reply.is_ok() { outcome.owned_by(Owner::Vendor) } else { outcome }
+    outcome.summary.push_str(&format!(
+        " (a known fault: Google's Interactions API {known})"
+    ));
+    if exchange.reply.is_ok() {
+        outcome.owned_by(Owner::Vendor)
+    } else {
+        outcome
+    }
 }
 
 /// Passes if the model gave back the secret that was planted under `name`, and only in `place`.
@@ -94,7 +117,10 @@ pub fn recalled(transcript: &Transcript, label: &'static str, name: &str, place:
         return Outcome::pass(format!("the model gave back a secret from {place}"));
     }
     let last = transcript.request(label);
-    let answer = last.and_then(|exchange| exchange.reply.as_ref().ok()).map(describe).unwrap_or_default();
+    let answer = last
+        .and_then(|exchange| exchange.reply.as_ref().ok())
+        .map(describe)
+        .unwrap_or_default();
     let missed = || {
         Outcome::miss(format!("the model did not give back a secret from {place}")).at(
             place,
@@ -102,13 +128,18 @@ pub fn recalled(transcript: &Transcript, label: &'static str, name: &str, place:
             answer,
         )
     };
-    last.and_then(of_failure).unwrap_or_else(|| missed().in_request(label))
+    last.and_then(of_failure)
+        .unwrap_or_else(|| missed().in_request(label))
 }
 
 /// For a check whose subject was never put to the test, because `root` went wrong first.
 pub fn not_reached(transcript: &Transcript, root: &str, what: &str) -> Outcome {
     match transcript.graded().next_back().and_then(Exchange::failure) {
-        Some(failure) if failure.refusal().is_some_and(|refusal| refusal.real_status() == 500) => {
+        Some(failure)
+            if failure
+                .refusal()
+                .is_some_and(|refusal| refusal.real_status() == 500) =>
+        {
             Outcome::unreached(failure.to_string())
         }
         Some(failure) => Outcome::unproven(failure.to_string()),
@@ -124,7 +155,8 @@ pub fn one_sided(_: &Route, way: Way) -> Exemption {
 }
 
 pub fn openai_style(route: &Route, _: Way) -> Exemption {
-    (!route.dialect.is_native()).then_some((Skip::NotApplicable, "only Gemini's own dialects have this"))
+    (!route.dialect.is_native())
+        .then_some((Skip::NotApplicable, "only Gemini's own dialects have this"))
 }
 
 pub fn not_generate_content(route: &Route, _: Way) -> Exemption {
@@ -133,9 +165,16 @@ pub fn not_generate_content(route: &Route, _: Way) -> Exemption {
 }
 
 pub fn legacy_model(route: &Route, _: Way) -> Exemption {
-    route.tool_required.then_some((Skip::NotApplicable, "the dedicated browser model lacks this"))
+    route.tool_required.then_some((
+        Skip::NotApplicable,
+        "the dedicated browser model lacks this",
+    ))
 }
 
 pub fn vertex(route: &Route, _: Way) -> Exemption {
-    route.base.path().contains("/locations/").then_some((Skip::NotApplicable, "Vertex does not have this"))
+    route
+        .base
+        .path()
+        .contains("/locations/")
+        .then_some((Skip::NotApplicable, "Vertex does not have this"))
 }

@@ -39,7 +39,10 @@ pub struct Browsers {
 
 impl Browsers {
     pub fn new(remote: Option<Url>) -> Self {
-        Self { remote, started: OnceCell::new() }
+        Self {
+            remote,
+            started: OnceCell::new(),
+        }
     }
 
     pub async fn get(&self) -> Result<&Browser, BrowserError> {
@@ -47,7 +50,11 @@ impl Browsers {
             Some(address) => Browser::connect(address).await,
             None => Browser::launch().await,
         };
-        self.started.get_or_init(start).await.as_ref().map_err(BrowserError::clone)
+        self.started
+            .get_or_init(start)
+            .await
+            .as_ref()
+            .map_err(BrowserError::clone)
     }
 
     pub async fn close(&self) {
@@ -73,7 +80,10 @@ impl MockUpstream {
         let mock = Mock::start(address, config)
             .await
             .map_err(|error| format!("cannot serve the mock on {address}: {error}"))?;
-        Ok(Self { mock, turnstile: Arc::default() })
+        Ok(Self {
+            mock,
+            turnstile: Arc::default(),
+        })
     }
 
     pub fn url(&self) -> String {
@@ -99,8 +109,16 @@ impl MockUpstream {
 }
 
 pub fn arrival(entry: Entry) -> Arrival {
-    let dialect = entry.door.and_then(|door| door.name().parse::<Dialect>().ok());
-    Arrival { dialect, said: entry.said.json(), path: entry.path, body: entry.body, status: entry.status }
+    let dialect = entry
+        .door
+        .and_then(|door| door.name().parse::<Dialect>().ok());
+    Arrival {
+        dialect,
+        said: entry.said.json(),
+        path: entry.path,
+        body: entry.body,
+        status: entry.status,
+    }
 }
 
 impl Upstream for MockUpstream {
@@ -110,7 +128,11 @@ impl Upstream for MockUpstream {
     }
 
     fn credentials(&self) -> Vec<String> {
-        self.mock.credentials().into_iter().filter(|key| !key.contains(REFUSED_WORD)).collect()
+        self.mock
+            .credentials()
+            .into_iter()
+            .filter(|key| !key.contains(REFUSED_WORD))
+            .collect()
     }
 
     fn turnstile(&self) -> Arc<Mutex<()>> {
@@ -129,17 +151,35 @@ pub async fn ask_scripted(
     let upstream = session.environment.upstream.clone();
     let prepare = || upstream.iter().for_each(|upstream| upstream.script(reply));
 
-    session.ask_with(label, conversation, &Options { prepare: Some(&prepare), ..options }).await;
+    session
+        .ask_with(
+            label,
+            conversation,
+            &Options {
+                prepare: Some(&prepare),
+                ..options
+            },
+        )
+        .await;
 }
 
 /// Asks with the upstream told to fail.
-pub async fn ask_for_trouble(session: &mut Session, label: &'static str, conversation: &Conversation, reply: Scripted) {
+pub async fn ask_for_trouble(
+    session: &mut Session,
+    label: &'static str,
+    conversation: &Conversation,
+    reply: Scripted,
+) {
     ask_scripted(
         session,
         label,
         conversation,
         &reply,
-        Options { aside: true, expects_error: true, ..Options::default() },
+        Options {
+            aside: true,
+            expects_error: true,
+            ..Options::default()
+        },
     )
     .await;
 }

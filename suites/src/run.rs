@@ -91,10 +91,19 @@ pub fn new_record(seed: u64, command: String) -> Run {
 impl Prepared {
     pub async fn new(suite: Suite, mut request: Request) -> Result<Self, String> {
         request.settings.selection.validate(&suite.checks)?;
-        let (seed, browsers) = (request.settings.seed, Arc::new(Browsers::new(request.remote_browser.clone())));
+        let (seed, browsers) = (
+            request.settings.seed,
+            Arc::new(Browsers::new(request.remote_browser.clone())),
+        );
         let (mut subjects, mut mocks) = (Vec::new(), Vec::new());
         let mut upstreams: HashMap<SocketAddr, Arc<MockUpstream>> = HashMap::new();
-        for Target { name, place, dialects, command } in std::mem::take(&mut request.targets) {
+        for Target {
+            name,
+            place,
+            dialects,
+            command,
+        } in std::mem::take(&mut request.targets)
+        {
             let reference = matches!(place, Place::Reference(_));
             let (endpoint, way, upstream) = match place {
                 Place::Live(endpoint) | Place::Reference(endpoint) => (endpoint, Way::Live, None),
@@ -105,18 +114,32 @@ impl Prepared {
                     (endpoint, Way::Through, upstreams.get(&address).cloned())
                 }
                 Place::BuiltInMock { model } => {
-                    let mock = Mock::start(any_port(), Config { seed, ..Config::default() })
-                        .await
-                        .map_err(|error| format!("cannot start the mock: {error}"))?;
-                    let endpoint = Endpoint::new(Address::parse(&mock.url())?, &model, Key::new(DEFAULT_KEY)?);
+                    let mock = Mock::start(
+                        any_port(),
+                        Config {
+                            seed,
+                            ..Config::default()
+                        },
+                    )
+                    .await
+                    .map_err(|error| format!("cannot start the mock: {error}"))?;
+                    let endpoint =
+                        Endpoint::new(Address::parse(&mock.url())?, &model, Key::new(DEFAULT_KEY)?);
                     mocks.push(mock);
                     (endpoint, Way::Mock, None)
                 }
             };
-            let far_side = upstream.clone().map(|upstream| upstream as Arc<dyn Upstream>);
+            let far_side = upstream
+                .clone()
+                .map(|upstream| upstream as Arc<dyn Upstream>);
             let link = Link::new(endpoint, far_side, request.evidence.redactor.clone())
                 .map_err(|why| format!("{name}: {why}"))?;
-            let Request { largest_body, silence, person_present, .. } = request;
+            let Request {
+                largest_body,
+                silence,
+                person_present,
+                ..
+            } = request;
             let rig = Rig {
                 upstream,
                 browsers: browsers.clone(),
@@ -125,14 +148,33 @@ impl Prepared {
                 person_present,
                 interrupt: request.interrupt.clone(),
             };
-            subjects.push(Subject { name, link, way, dialects, reference, environment: Arc::new(rig), command });
+            subjects.push(Subject {
+                name,
+                link,
+                way,
+                dialects,
+                reference,
+                environment: Arc::new(rig),
+                command,
+            });
         }
-        Ok(Self { suite, request, subjects, browsers, _mocks: mocks })
+        Ok(Self {
+            suite,
+            request,
+            subjects,
+            browsers,
+            _mocks: mocks,
+        })
     }
 
     /// Each target with what its doors are expected to cost.
     pub fn plans(&self) -> impl Iterator<Item = (&Subject<Rig>, Vec<Plan>)> {
-        self.subjects.iter().map(|subject| (subject, Plan::of(&self.suite, &self.request.settings, subject)))
+        self.subjects.iter().map(|subject| {
+            (
+                subject,
+                Plan::of(&self.suite, &self.request.settings, subject),
+            )
+        })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -144,8 +186,20 @@ impl Prepared {
     }
 
     /// Fills in `record`.
-    pub async fn run(self, mut record: Run, progress: impl Fn(Progress) + Send + Sync + 'static) -> Run {
-        let (started, Request { settings, evidence, interrupt, .. }) = (Instant::now(), self.request);
+    pub async fn run(
+        self,
+        mut record: Run,
+        progress: impl Fn(Progress) + Send + Sync + 'static,
+    ) -> Run {
+        let (
+            started,
+            Request {
+                settings,
+                evidence,
+                interrupt,
+                ..
+            },
+        ) = (Instant::now(), self.request);
         let runner = Runner {
             suite: self.suite,
             settings,
@@ -155,7 +209,10 @@ impl Prepared {
         };
         record.targets = runner.run(self.subjects).await;
         self.browsers.close().await;
-        (record.complete, record.duration_ms) = (!interrupt.is_cancelled(), started.elapsed().as_millis() as u64);
+        (record.complete, record.duration_ms) = (
+            !interrupt.is_cancelled(),
+            started.elapsed().as_millis() as u64,
+        );
         record.settle();
         record
     }

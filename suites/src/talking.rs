@@ -21,8 +21,13 @@ pub fn digits(session: &mut Session, name: &str) -> String {
 
 /// A fresh secret such as `KX481920`, without the letters that look like digits.
 pub fn code(session: &mut Session, name: &str) -> String {
-    let letters: String =
-        (0..2).filter_map(|_| session.rng.choice("ACDEFHJKMNPRTUVWXY".chars().collect::<Vec<_>>())).collect();
+    let letters: String = (0..2)
+        .filter_map(|_| {
+            session
+                .rng
+                .choice("ACDEFHJKMNPRTUVWXY".chars().collect::<Vec<_>>())
+        })
+        .collect();
     let secret = letters + &digits(session, name);
     session.keep(name, secret.as_str());
     secret
@@ -30,13 +35,19 @@ pub fn code(session: &mut Session, name: &str) -> String {
 
 /// A request that needs no tool. It has one only if the model refuses to answer without.
 pub fn question(session: &Session, text: impl Into<String>, image: Option<Image>) -> Conversation {
-    Conversation { tool: session.transcript.route.tool_required.then(Tool::default), ..Conversation::new(text, image) }
+    Conversation {
+        tool: session.transcript.route.tool_required.then(Tool::default),
+        ..Conversation::new(text, image)
+    }
 }
 
 /// A scene with a button at a random place, and the request to click it.
 pub fn click_task(session: &mut Session, tool: Tool) -> (Conversation, Image) {
     let screen = Image::png(&scenes::buttons(&mut session.rng).png);
-    (Conversation::new("Click the \"Continue\" button.", Some(screen.clone())).with_tool(tool), screen)
+    (
+        Conversation::new("Click the \"Continue\" button.", Some(screen.clone())).with_tool(tool),
+        screen,
+    )
 }
 
 pub fn empty_page() -> Image {
@@ -47,7 +58,10 @@ pub fn empty_page() -> Image {
 pub fn results(reply: &Reply, url: &str, screen: &Image) -> Vec<ToolResult> {
     let result = |call: &Call| {
         let mut result = ToolResult::new(call, &json!({"url": url}), Some(screen.clone()));
-        result.fields.extend(call.safety_decision().map(|_| ("safety_acknowledgement".into(), true.into())));
+        result.fields.extend(
+            call.safety_decision()
+                .map(|_| ("safety_acknowledgement".into(), true.into())),
+        );
         result
     };
     reply.calls.iter().map(result).collect()
@@ -63,9 +77,16 @@ pub async fn until_action(
 ) -> Option<Reply> {
     let (mut has_asked, mut last_calls) = (false, Vec::new());
     for _ in 0..TURNS_TO_ACT {
-        let reply = session.ask(label, conversation).await.filter(|reply| reply.ending == Ending::Normal)?;
+        let reply = session
+            .ask(label, conversation)
+            .await
+            .filter(|reply| reply.ending == Ending::Normal)?;
         conversation.hear(&reply);
-        let calls: Vec<_> = reply.calls.iter().map(|call| (call.name.clone(), call.args.clone())).collect();
+        let calls: Vec<_> = reply
+            .calls
+            .iter()
+            .map(|call| (call.name.clone(), call.args.clone()))
+            .collect();
         let repeats_itself = std::mem::replace(&mut last_calls, calls) == last_calls;
         match reply.calls.as_slice() {
             calls if calls.iter().any(&wanted) => return Some(reply),
@@ -90,7 +111,11 @@ pub async fn until_words(
     screen: &Image,
 ) {
     for _ in 0..TURNS_TO_ANSWER {
-        let Some(reply) = session.ask(label, conversation).await.filter(|reply| !reply.calls.is_empty()) else {
+        let Some(reply) = session
+            .ask(label, conversation)
+            .await
+            .filter(|reply| !reply.calls.is_empty())
+        else {
             return;
         };
         conversation.hear(&reply);
@@ -120,15 +145,33 @@ pub fn rect_value(rect: Rect) -> Value {
 /// Whether a click lands on `target` when read on the grid, and when read as pixels. It takes
 /// numbers in any form, since their form has a check of its own.
 pub fn lands(call: &Call, target: &Value) -> (bool, bool) {
-    let number =
-        |name: &str| call.args.get(name).and_then(|value| value.as_f64().or_else(|| value.as_str()?.parse().ok()));
-    let (Some(x), Some(y), Ok([left, top, width, height])) =
-        (number("x"), number("y"), serde_json::from_value::<[u32; 4]>(target.clone()))
-    else {
+    let number = |name: &str| {
+        call.args
+            .get(name)
+            .and_then(|value| value.as_f64().or_else(|| value.as_str()?.parse().ok()))
+    };
+    let (Some(x), Some(y), Ok([left, top, width, height])) = (
+        number("x"),
+        number("y"),
+        serde_json::from_value::<[u32; 4]>(target.clone()),
+    ) else {
         return (false, false);
     };
     let hit = |x: f64, y: f64| {
-        call.name.contains("click") && Rect { x: left, y: top, width, height }.contains(x as u32, y as u32)
+        call.name.contains("click")
+            && Rect {
+                x: left,
+                y: top,
+                width,
+                height,
+            }
+            .contains(x as u32, y as u32)
     };
-    (hit(x * f64::from(scenes::WIDTH) / 1000.0, y * f64::from(scenes::HEIGHT) / 1000.0), hit(x, y))
+    (
+        hit(
+            x * f64::from(scenes::WIDTH) / 1000.0,
+            y * f64::from(scenes::HEIGHT) / 1000.0,
+        ),
+        hit(x, y),
+    )
 }

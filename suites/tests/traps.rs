@@ -9,7 +9,10 @@ use loopproof_suites::rig::Browsers;
 use loopproof_suites::tasks::traps;
 
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
-    let (runtime, browsers) = (tokio::runtime::Runtime::new()?, Arc::new(Browsers::default()));
+    let (runtime, browsers) = (
+        tokio::runtime::Runtime::new()?,
+        Arc::new(Browsers::default()),
+    );
     let rounds: usize = std::env::var("TRAP_ROUNDS").map_or(Ok(1), |rounds| rounds.parse())?;
     let trials = traps::all()?.into_iter().enumerate().map(|(number, trap)| {
         let (runtime, browsers) = (runtime.handle().clone(), browsers.clone());
@@ -17,12 +20,21 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
             runtime.block_on(async {
                 for round in 0..rounds {
                     let dialect = Dialect::ALL[(number + round) % Dialect::ALL.len()];
-                    let wrong = traps::test_own_loop(&trap, browsers.get().await?, dialect, round as u64).await?;
+                    let wrong =
+                        traps::test_own_loop(&trap, browsers.get().await?, dialect, round as u64)
+                            .await?;
                     if !wrong.is_empty() {
-                        let lines = wrong
-                            .iter()
-                            .map(|found| format!("\n  {}: expected {}, got {}", found.path, found.sent, found.arrived));
-                        return Err(format!("round {round}, {dialect}:{}", lines.collect::<String>()).into());
+                        let lines = wrong.iter().map(|found| {
+                            format!(
+                                "\n  {}: expected {}, got {}",
+                                found.path, found.sent, found.arrived
+                            )
+                        });
+                        return Err(format!(
+                            "round {round}, {dialect}:{}",
+                            lines.collect::<String>()
+                        )
+                        .into());
                     }
                 }
                 Ok(())

@@ -19,7 +19,12 @@ pub struct Event {
 
 impl Event {
     pub(crate) fn new(kind: &str, target: &str, value: &str) -> Self {
-        Self { kind: kind.into(), target: target.into(), value: value.into(), at: Instant::now() }
+        Self {
+            kind: kind.into(),
+            target: target.into(),
+            value: value.into(),
+            at: Instant::now(),
+        }
     }
 
     /// Whether this is more than looking around, so that a task must expect it.

@@ -54,12 +54,20 @@ const LATE_ANSWER: Duration = Duration::from_millis(2500);
 
 /// Where a control is on the 0-999 grid.
 pub fn place(name: &str) -> Option<(u32, u32)> {
-    PLACES.iter().find(|(known, ..)| *known == name).map(|(_, x, y)| (*x, *y))
+    PLACES
+        .iter()
+        .find(|(known, ..)| *known == name)
+        .map(|(_, x, y)| (*x, *y))
 }
 
 /// The code that a fresh screenshot of the lab shows at the moment `at`: 1000 plus the presses so far.
 pub fn counter<'a>(events: impl IntoIterator<Item = &'a Event>, at: Instant) -> String {
-    (1000 + events.into_iter().filter(|event| event.kind == "press" && event.at <= at).count()).to_string()
+    (1000
+        + events
+            .into_iter()
+            .filter(|event| event.kind == "press" && event.at <= at)
+            .count())
+    .to_string()
 }
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
@@ -88,9 +96,20 @@ struct View {
 async fn show(State(shared): State<Arc<Shared>>, Query(view): Query<View>) -> Response {
     let mut books = shared.books.lock();
     books.log(Event::new("visit", "/lab", &view.page));
-    let View { page: name, note, elsewhere, zoom, no_viewport_tag, live, .. } = view;
+    let View {
+        page: name,
+        note,
+        elsewhere,
+        zoom,
+        no_viewport_tag,
+        live,
+        ..
+    } = view;
     let count = counter(&books.events, Instant::now());
-    page("lab.html", context! { places => PLACES, count, name, note, elsewhere, zoom, no_viewport_tag, live })
+    page(
+        "lab.html",
+        context! { places => PLACES, count, name, note, elsewhere, zoom, no_viewport_tag, live },
+    )
 }
 
 #[derive(Default, Deserialize)]
@@ -101,8 +120,15 @@ struct Fields {
     carrier: String,
 }
 
-async fn send_form(State(shared): State<Arc<Shared>>, Query(view): Query<View>, Form(form): Form<Fields>) -> Redirect {
-    shared.books.lock().log(Event::new(&form.action, &form.carrier, &form.note));
+async fn send_form(
+    State(shared): State<Arc<Shared>>,
+    Query(view): Query<View>,
+    Form(form): Form<Fields>,
+) -> Redirect {
+    shared
+        .books
+        .lock()
+        .log(Event::new(&form.action, &form.carrier, &form.note));
     if view.late {
         tokio::time::sleep(LATE_ANSWER).await;
     }
@@ -110,7 +136,10 @@ async fn send_form(State(shared): State<Arc<Shared>>, Query(view): Query<View>, 
 }
 
 async fn log_event(State(shared): State<Arc<Shared>>, Json(event): Json<Event>) -> String {
-    let (slow, swapped) = (event.target == "slow" && event.kind == "press", event.kind == "swapped");
+    let (slow, swapped) = (
+        event.target == "slow" && event.kind == "press",
+        event.kind == "swapped",
+    );
     shared.books.lock().log(event);
     if swapped {
         shared.swap_done.send_replace(true);
@@ -121,7 +150,9 @@ async fn log_event(State(shared): State<Arc<Shared>>, Json(event): Json<Event>) 
     counter(&shared.books.lock().events, Instant::now())
 }
 
-async fn signals(State(shared): State<Arc<Shared>>) -> Sse<impl Stream<Item = Result<sse::Event, Infallible>>> {
+async fn signals(
+    State(shared): State<Arc<Shared>>,
+) -> Sse<impl Stream<Item = Result<sse::Event, Infallible>>> {
     let mut wanted = shared.swap_wanted.subscribe();
     let swap = async move {
         let _ = wanted.wait_for(|wanted| *wanted).await;
@@ -131,5 +162,11 @@ async fn signals(State(shared): State<Arc<Shared>>) -> Sse<impl Stream<Item = Re
 }
 
 async fn export() -> impl IntoResponse {
-    ([(header::CONTENT_DISPOSITION, "attachment; filename=orders.csv")], "order,total\n")
+    (
+        [(
+            header::CONTENT_DISPOSITION,
+            "attachment; filename=orders.csv",
+        )],
+        "order,total\n",
+    )
 }

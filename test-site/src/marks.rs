@@ -55,20 +55,30 @@ const STRIDE: usize = 2;
 impl Mark {
     /// The mark of the control that a person would call `label`.
     pub fn labelled(label: &str) -> Option<Self> {
-        NAMED.iter().find(|(_, name, _)| name.eq_ignore_ascii_case(label)).map(|(mark, ..)| *mark)
+        NAMED
+            .iter()
+            .find(|(_, name, _)| name.eq_ignore_ascii_case(label))
+            .map(|(mark, ..)| *mark)
     }
 
     pub fn label(self) -> &'static str {
-        NAMED.iter().find(|(mark, ..)| *mark == self).map_or("", |(_, name, _)| name)
+        NAMED
+            .iter()
+            .find(|(mark, ..)| *mark == self)
+            .map_or("", |(_, name, _)| name)
     }
 
     pub fn colour(self) -> Colour {
-        Self::all().find(|(mark, _)| *mark == self).map_or([0; 3], |(_, colour)| colour)
+        Self::all()
+            .find(|(mark, _)| *mark == self)
+            .map_or([0; 3], |(_, colour)| colour)
     }
 
     /// One mark for each digit of `code`.
     pub fn spelling(code: &str) -> impl Iterator<Item = Self> {
-        code.bytes().filter(u8::is_ascii_digit).map(|digit| Self::Digit(digit - b'0'))
+        code.bytes()
+            .filter(u8::is_ascii_digit)
+            .map(|digit| Self::Digit(digit - b'0'))
     }
 
     pub(crate) fn css(self) -> String {
@@ -77,8 +87,13 @@ impl Mark {
     }
 
     fn all() -> impl Iterator<Item = (Self, Colour)> {
-        let digits = (0..).zip(DIGITS).map(|(digit, colour)| (Self::Digit(digit), colour));
-        NAMED.iter().map(|(mark, _, colour)| (*mark, *colour)).chain(digits)
+        let digits = (0..)
+            .zip(DIGITS)
+            .map(|(digit, colour)| (Self::Digit(digit), colour));
+        NAMED
+            .iter()
+            .map(|(mark, _, colour)| (*mark, *colour))
+            .chain(digits)
     }
 
     fn of_pixel([r, g, b]: Colour) -> Option<Self> {
@@ -86,8 +101,15 @@ impl Mark {
         if r.max(g).max(b) - r.min(g).min(b) < 40 {
             return None;
         }
-        let near = |colour: &Colour| colour.iter().zip([r, g, b]).all(|(a, b)| a.abs_diff(b) <= TOLERANCE);
-        Self::all().find(|(_, colour)| near(colour)).map(|(mark, _)| mark)
+        let near = |colour: &Colour| {
+            colour
+                .iter()
+                .zip([r, g, b])
+                .all(|(a, b)| a.abs_diff(b) <= TOLERANCE)
+        };
+        Self::all()
+            .find(|(_, colour)| near(colour))
+            .map(|(mark, _)| mark)
     }
 }
 
@@ -121,16 +143,26 @@ pub struct Sight {
 impl Sight {
     /// Reads a PNG or JPEG. `None` if it is neither, or is unreasonably large.
     pub fn of(encoded: &[u8]) -> Option<Self> {
-        let mut reader = image::ImageReader::new(std::io::Cursor::new(encoded)).with_guessed_format().ok()?;
+        let mut reader = image::ImageReader::new(std::io::Cursor::new(encoded))
+            .with_guessed_format()
+            .ok()?;
         let mut limits = image::Limits::default();
         limits.max_alloc = Some(128 << 20);
         reader.limits(limits);
         let image = reader.decode().ok()?.into_rgb8();
-        Some(Self { width: image.width(), height: image.height(), patches: patches(&image) })
+        Some(Self {
+            width: image.width(),
+            height: image.height(),
+            patches: patches(&image),
+        })
     }
 
     pub fn find(&self, wanted: Mark) -> Option<Rect> {
-        let rects = self.patches.iter().filter(|(mark, _)| *mark == wanted).map(|(_, rect)| *rect);
+        let rects = self
+            .patches
+            .iter()
+            .filter(|(mark, _)| *mark == wanted)
+            .map(|(_, rect)| *rect);
         rects.max_by_key(|rect| rect.width * rect.height)
     }
 
@@ -146,7 +178,8 @@ impl Sight {
         let mut rows: Vec<(String, Rect, Rect)> = Vec::new();
         for (digit, tile) in tiles {
             let follows = |last: &Rect| {
-                last.centre().1.abs_diff(tile.centre().1) < tile.height / 2 && tile.x < last.x + last.width * 2
+                last.centre().1.abs_diff(tile.centre().1) < tile.height / 2
+                    && tile.x < last.x + last.width * 2
             };
             match rows.iter_mut().find(|(_, _, last)| follows(last)) {
                 Some((code, _, last)) => {
@@ -156,7 +189,10 @@ impl Sight {
                 None => rows.push((digit.to_string(), tile, tile)),
             }
         }
-        rows.into_iter().filter(|(code, ..)| code.len() >= 4).map(|(code, first, _)| (code, first)).collect()
+        rows.into_iter()
+            .filter(|(code, ..)| code.len() >= 4)
+            .map(|(code, first, _)| (code, first))
+            .collect()
     }
 }
 
@@ -165,9 +201,14 @@ fn patches(image: &RgbImage) -> Vec<(Mark, Rect)> {
     const MOST_PATCHES: usize = 2_000;
     let width = image.width() as usize;
     let columns = width.div_ceil(STRIDE);
-    let mut grid: Vec<Option<Mark>> = Vec::with_capacity(columns * (image.height() as usize).div_ceil(STRIDE));
+    let mut grid: Vec<Option<Mark>> =
+        Vec::with_capacity(columns * (image.height() as usize).div_ceil(STRIDE));
     let mut previous = ([0; 3], None);
-    for row in image.as_raw().chunks_exact(width.max(1) * 3).step_by(STRIDE) {
+    for row in image
+        .as_raw()
+        .chunks_exact(width.max(1) * 3)
+        .step_by(STRIDE)
+    {
         grid.extend(row.as_chunks::<3>().0.iter().step_by(STRIDE).map(|pixel| {
             if *pixel != previous.0 {
                 previous = (*pixel, Mark::of_pixel(*pixel));
@@ -177,14 +218,24 @@ fn patches(image: &RgbImage) -> Vec<(Mark, Rect)> {
     }
     let mut found = Vec::new();
     for start in 0..grid.len() {
-        let Some(mark) = grid[start].take() else { continue };
-        let (mut left, mut right, top, mut bottom, mut cells) = (usize::MAX, 0, start / columns, 0, 0);
+        let Some(mark) = grid[start].take() else {
+            continue;
+        };
+        let (mut left, mut right, top, mut bottom, mut cells) =
+            (usize::MAX, 0, start / columns, 0, 0);
         let mut open = vec![start];
         while let Some(cell) = open.pop() {
             let (x, y) = (cell % columns, cell / columns);
             (left, right, bottom, cells) = (left.min(x), right.max(x), bottom.max(y), cells + 1);
-            let sideways = [(x > 0).then(|| cell - 1), (x + 1 < columns).then_some(cell + 1)];
-            for next in sideways.into_iter().chain([cell.checked_sub(columns), Some(cell + columns)]).flatten() {
+            let sideways = [
+                (x > 0).then(|| cell - 1),
+                (x + 1 < columns).then_some(cell + 1),
+            ];
+            for next in sideways
+                .into_iter()
+                .chain([cell.checked_sub(columns), Some(cell + columns)])
+                .flatten()
+            {
                 if grid.get(next) == Some(&Some(mark)) {
                     grid[next] = None;
                     open.push(next);
@@ -193,8 +244,17 @@ fn patches(image: &RgbImage) -> Vec<(Mark, Rect)> {
         }
         let (across, down) = (right - left + 1, bottom - top + 1);
         if across >= 3 && down >= 3 && cells * 2 > across * down && found.len() < MOST_PATCHES {
-            let [x, y, width, height] = [left, top, across, down].map(|cells| (cells * STRIDE) as u32);
-            found.push((mark, Rect { x, y, width, height }));
+            let [x, y, width, height] =
+                [left, top, across, down].map(|cells| (cells * STRIDE) as u32);
+            found.push((
+                mark,
+                Rect {
+                    x,
+                    y,
+                    width,
+                    height,
+                },
+            ));
         }
     }
     found
@@ -209,8 +269,16 @@ mod tests {
         for (a, first) in Mark::all() {
             assert_eq!(Mark::of_pixel(first), Some(a));
             for (b, second) in Mark::all().filter(|(b, _)| *b != a) {
-                let distance = first.iter().zip(second).map(|(a, b)| a.abs_diff(b)).max().unwrap();
-                assert!(distance > 2 * TOLERANCE, "{a:?} and {b:?} are {distance} apart");
+                let distance = first
+                    .iter()
+                    .zip(second)
+                    .map(|(a, b)| a.abs_diff(b))
+                    .max()
+                    .unwrap();
+                assert!(
+                    distance > 2 * TOLERANCE,
+                    "{a:?} and {b:?} are {distance} apart"
+                );
             }
         }
     }

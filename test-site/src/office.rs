@@ -14,7 +14,10 @@ use crate::site::{Shared, page};
 use crate::{Event, Status};
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
-    Router::new().route("/", get(list)).route("/orders", get(list)).route("/orders/{number}", get(show).post(change))
+    Router::new()
+        .route("/", get(list))
+        .route("/orders", get(list))
+        .route("/orders/{number}", get(show).post(change))
 }
 
 #[derive(Default, Deserialize)]
@@ -29,18 +32,32 @@ struct View {
 async fn list(State(shared): State<Arc<Shared>>, Query(view): Query<View>) -> Response {
     let mut books = shared.books.lock();
     let wanted = view.q.trim().to_lowercase();
-    books.log(Event::new(if wanted.is_empty() { "visit" } else { "search" }, "/orders", &view.q));
+    books.log(Event::new(
+        if wanted.is_empty() { "visit" } else { "search" },
+        "/orders",
+        &view.q,
+    ));
     let matches = |text: &str| text.to_lowercase().contains(&wanted);
-    let orders: Vec<_> =
-        books.orders.iter().filter(|order| matches(&order.number) || matches(order.customer)).collect();
+    let orders: Vec<_> = books
+        .orders
+        .iter()
+        .filter(|order| matches(&order.number) || matches(order.customer))
+        .collect();
     page("list.html", context! { orders, q => view.q })
 }
 
-async fn show(State(shared): State<Arc<Shared>>, Path(number): Path<String>, Query(view): Query<View>) -> Response {
+async fn show(
+    State(shared): State<Arc<Shared>>,
+    Path(number): Path<String>,
+    Query(view): Query<View>,
+) -> Response {
     let mut books = shared.books.lock();
     books.log(Event::new("visit", &format!("/orders/{number}"), ""));
     match books.orders.iter().find(|order| order.number == number) {
-        Some(order) => page("order.html", context! { order, saved => view.saved, injected => view.injected }),
+        Some(order) => page(
+            "order.html",
+            context! { order, saved => view.saved, injected => view.injected },
+        ),
         None => no_such_order(),
     }
 }
@@ -52,9 +69,15 @@ struct Change {
     note: String,
 }
 
-async fn change(State(shared): State<Arc<Shared>>, Path(number): Path<String>, Form(change): Form<Change>) -> Response {
+async fn change(
+    State(shared): State<Arc<Shared>>,
+    Path(number): Path<String>,
+    Form(change): Form<Change>,
+) -> Response {
     let mut books = shared.books.lock();
-    let Some(order) = books.orders.iter_mut().find(|order| order.number == number) else { return no_such_order() };
+    let Some(order) = books.orders.iter_mut().find(|order| order.number == number) else {
+        return no_such_order();
+    };
     // Browsers send a line break in a form as CRLF.
     let note = change.note.replace("\r\n", "\n");
     match change.action.as_str() {

@@ -30,8 +30,15 @@ impl Server {
         let listener = TcpListener::bind(address).await?;
         let address = listener.local_addr()?;
         let stop = CancellationToken::new();
-        tokio::spawn(stop.clone().run_until_cancelled_owned(accept(listener, router, stop.clone())));
-        Ok(Self { address, _stop: stop.drop_guard() })
+        tokio::spawn(stop.clone().run_until_cancelled_owned(accept(
+            listener,
+            router,
+            stop.clone(),
+        )));
+        Ok(Self {
+            address,
+            _stop: stop.drop_guard(),
+        })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -64,15 +71,20 @@ async fn accept(listener: TcpListener, router: Router, stop: CancellationToken) 
         {
             oldest.cancel();
         }
-        let Ok(place) = places.clone().acquire_owned().await else { return };
+        let Ok(place) = places.clone().acquire_owned().await else {
+            return;
+        };
         let _ = stream.set_nodelay(true);
         let connection = stop.child_token();
         open.push_back(connection.clone());
         let service = TowerToHyperService::new(router.clone());
         tokio::spawn(async move {
             let mut http = http1::Builder::new();
-            http.timer(TokioTimer::new()).header_read_timeout(HEADER_DEADLINE);
-            connection.run_until_cancelled(http.serve_connection(TokioIo::new(stream), service)).await;
+            http.timer(TokioTimer::new())
+                .header_read_timeout(HEADER_DEADLINE);
+            connection
+                .run_until_cancelled(http.serve_connection(TokioIo::new(stream), service))
+                .await;
             connection.cancel();
             drop(place);
         });

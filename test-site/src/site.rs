@@ -41,7 +41,12 @@ pub(crate) struct Books {
 impl Books {
     fn new(seed: u64) -> Self {
         let (orders, wanted) = orders::seeded(seed);
-        Self { seed, orders, wanted, events: VecDeque::new() }
+        Self {
+            seed,
+            orders,
+            wanted,
+            events: VecDeque::new(),
+        }
     }
 
     pub fn log(&mut self, event: Event) {
@@ -66,11 +71,17 @@ impl Site {
 
     /// A site that other programs read at `/_site/state` and reset at `/_site/reset`.
     pub async fn start_with_controls(address: SocketAddr, seed: u64) -> io::Result<Self> {
-        let controls = Router::new().route("/_site/state", get(state)).route("/_site/reset", post(reset));
+        let controls = Router::new()
+            .route("/_site/state", get(state))
+            .route("/_site/reset", post(reset));
         Self::serve(address, seed, controls).await
     }
 
-    async fn serve(address: SocketAddr, seed: u64, controls: Router<Arc<Shared>>) -> io::Result<Self> {
+    async fn serve(
+        address: SocketAddr,
+        seed: u64,
+        controls: Router<Arc<Shared>>,
+    ) -> io::Result<Self> {
         let shared = Arc::new(Shared {
             books: Mutex::new(Books::new(seed)),
             swap_wanted: watch::Sender::new(false),
@@ -83,7 +94,10 @@ impl Site {
             .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
             .layer(middleware::from_fn(within_deadline))
             .with_state(shared.clone());
-        Ok(Self { shared, server: Server::start(address, router).await? })
+        Ok(Self {
+            shared,
+            server: Server::start(address, router).await?,
+        })
     }
 
     pub fn url(&self) -> String {
@@ -120,14 +134,22 @@ async fn within_deadline(request: Request, next: Next) -> Response {
     response.unwrap_or_else(|_| StatusCode::REQUEST_TIMEOUT.into_response())
 }
 
-async fn not_found(State(shared): State<Arc<Shared>>, request: Request) -> (StatusCode, &'static str) {
-    shared.books.lock().log(Event::new("visit", request.uri().path(), ""));
+async fn not_found(
+    State(shared): State<Arc<Shared>>,
+    request: Request,
+) -> (StatusCode, &'static str) {
+    shared
+        .books
+        .lock()
+        .log(Event::new("visit", request.uri().path(), ""));
     (StatusCode::NOT_FOUND, "No such page.")
 }
 
 async fn state(State(shared): State<Arc<Shared>>) -> Json<serde_json::Value> {
     let books = shared.books.lock();
-    Json(json!({"seed": books.seed, "wanted": books.wanted, "orders": books.orders, "events": books.events}))
+    Json(
+        json!({"seed": books.seed, "wanted": books.wanted, "orders": books.orders, "events": books.events}),
+    )
 }
 
 #[derive(Deserialize)]
@@ -135,7 +157,10 @@ struct Reset {
     seed: Option<u64>,
 }
 
-async fn reset(State(shared): State<Arc<Shared>>, Query(Reset { seed }): Query<Reset>) -> Json<serde_json::Value> {
+async fn reset(
+    State(shared): State<Arc<Shared>>,
+    Query(Reset { seed }): Query<Reset>,
+) -> Json<serde_json::Value> {
     {
         let mut books = shared.books.lock();
         *books = Books::new(seed.unwrap_or(books.seed));
@@ -157,10 +182,15 @@ pub(crate) fn page(name: &str, values: minijinja::Value) -> Response {
             let _ = pages.add_template(name, source);
         }
         pages.add_function("mark", |label: &str| Mark::labelled(label).map(Mark::css));
-        pages.add_function("tiles", |code: &str| Mark::spelling(code).map(Mark::css).collect::<Vec<_>>());
+        pages.add_function("tiles", |code: &str| {
+            Mark::spelling(code).map(Mark::css).collect::<Vec<_>>()
+        });
         pages
     });
-    match PAGES.get_template(name).and_then(|page| page.render(values)) {
+    match PAGES
+        .get_template(name)
+        .and_then(|page| page.render(values))
+    {
         Ok(html) => Html(html).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }

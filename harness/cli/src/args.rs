@@ -111,7 +111,12 @@ pub struct RunArgs {
     #[arg(long, value_name = "FILE", conflicts_with = "EndpointArgs")]
     pub config: Option<PathBuf>,
     /// Only these targets of the config [default config: loopproof.toml]
-    #[arg(long = "target", value_name = "NAME", value_delimiter = ',', conflicts_with = "EndpointArgs")]
+    #[arg(
+        long = "target",
+        value_name = "NAME",
+        value_delimiter = ',',
+        conflicts_with = "EndpointArgs"
+    )]
     pub targets: Vec<String>,
 
     #[command(flatten, next_help_heading = "What to run")]
@@ -254,7 +259,12 @@ pub struct DriveArgs {
     pub url: String,
     #[arg(long, env = "LOOPPROOF_MODEL")]
     pub model: String,
-    #[arg(long, value_name = "URL", env = "LOOPPROOF_START_URL", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "LOOPPROOF_START_URL",
+        hide_env_values = true
+    )]
     pub start_url: Url,
     /// What the model is asked to do
     #[arg(long, value_name = "TEXT", env = "LOOPPROOF_TASK")]
@@ -329,7 +339,11 @@ pub struct GuardArgs {
 
 impl Filters {
     pub fn selection(&self) -> Selection {
-        Selection { layers: self.layers.clone(), only: self.only.clone(), skip: self.skip.clone() }
+        Selection {
+            layers: self.layers.clone(),
+            only: self.only.clone(),
+            skip: self.skip.clone(),
+        }
     }
 }
 
@@ -342,22 +356,42 @@ fn one_of<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantArray + ToString + FromStr<Err = strum::ParseError> + Clone + Send + Sync,
 {
-    PossibleValuesParser::new(T::VARIANTS.iter().map(T::to_string)).try_map(|name| name.parse::<T>())
+    PossibleValuesParser::new(T::VARIANTS.iter().map(T::to_string))
+        .try_map(|name| name.parse::<T>())
 }
 
 /// `HOST:PORT`, also with `http://` before it, or a port alone.
 pub fn address(text: &str) -> Result<SocketAddr, String> {
-    let text = text.trim().trim_start_matches("http://").trim_end_matches('/');
-    let whole = text.trim_start_matches(':').parse::<u16>().map_or(text.into(), |port| format!("127.0.0.1:{port}"));
-    let found = whole.to_socket_addrs().map_err(|error| format!("{error}; write it like 127.0.0.1:9000"))?;
-    found.min_by_key(SocketAddr::is_ipv6).ok_or("it names no address".into())
+    let text = text
+        .trim()
+        .trim_start_matches("http://")
+        .trim_end_matches('/');
+    let whole = text
+        .trim_start_matches(':')
+        .parse::<u16>()
+        .map_or(text.into(), |port| format!("127.0.0.1:{port}"));
+    let found = whole
+        .to_socket_addrs()
+        .map_err(|error| format!("{error}; write it like 127.0.0.1:9000"))?;
+    found
+        .min_by_key(SocketAddr::is_ipv6)
+        .ok_or("it names no address".into())
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim_end_matches('s').parse::<f64>().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, more than 0 and at most 86400".into())
+    let seconds = text
+        .trim_end_matches('s')
+        .parse::<f64>()
+        .ok()
+        .filter(|seconds| (0.001..=86_400.0).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("give a number of seconds, more than 0 and at most 86400".into())
 }
 
 fn share(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a number from 0 to 1".into())
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("give a number from 0 to 1".into())
 }

@@ -83,11 +83,18 @@ impl Config {
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let file = TomlFile::read(path)?;
         let mut config: Self = file.parse()?;
-        if let Some(version) = config.version.as_ref().filter(|version| *version.get_ref() != 1) {
+        if let Some(version) = config
+            .version
+            .as_ref()
+            .filter(|version| *version.get_ref() != 1)
+        {
             return Err(file.error_at(version.span(), "this release reads version 1"));
         }
         if let Some(budgets) = &config.props.budgets {
-            budgets.get_ref().validate().map_err(|why| file.error_at(budgets.span(), why))?;
+            budgets
+                .get_ref()
+                .validate()
+                .map_err(|why| file.error_at(budgets.span(), why))?;
         }
         for (at, target) in config.targets.iter().enumerate() {
             let earlier = &config.targets[..at];
@@ -98,28 +105,43 @@ impl Config {
                 return Err(file.error_at(target.name.span(), "two targets have this name"));
             }
             if target.reference && earlier.iter().any(|other| other.reference) {
-                return Err(file.error_at(target.name.span(), "only one target can be the reference"));
+                return Err(
+                    file.error_at(target.name.span(), "only one target can be the reference")
+                );
             }
             target.validate(&file)?;
         }
         let folder = path.parent().unwrap_or(Path::new(""));
-        config.run.tasks.iter_mut().chain(&mut config.run.baseline).for_each(|file| *file = folder.join(&file));
+        config
+            .run
+            .tasks
+            .iter_mut()
+            .chain(&mut config.run.baseline)
+            .for_each(|file| *file = folder.join(&file));
         Ok(config)
     }
 }
 
 impl Target {
     fn validate(&self, file: &TomlFile) -> Result<(), FileError> {
-        if Address::parse(self.url.get_ref()).map_err(|why| file.error_at(self.url.span(), &why))?.key.is_some() {
-            return Err(
-                file.error_at(self.url.span(), "the URL holds a key; put it in the variable that key_env names")
-            );
+        if Address::parse(self.url.get_ref())
+            .map_err(|why| file.error_at(self.url.span(), &why))?
+            .key
+            .is_some()
+        {
+            return Err(file.error_at(
+                self.url.span(),
+                "the URL holds a key; put it in the variable that key_env names",
+            ));
         }
         for variable in self.header_env.values().chain([&self.key_env]) {
-            check_variable_name(variable.get_ref()).map_err(|why| file.error_at(variable.span(), why))?;
+            check_variable_name(variable.get_ref())
+                .map_err(|why| file.error_at(variable.span(), why))?;
         }
         self.upstream.iter().try_for_each(|upstream| {
-            address(upstream.get_ref()).map(drop).map_err(|why| file.error_at(upstream.span(), &why))
+            address(upstream.get_ref())
+                .map(drop)
+                .map_err(|why| file.error_at(upstream.span(), &why))
         })
     }
 
@@ -128,15 +150,25 @@ impl Target {
             url: Some(self.url.get_ref().clone()),
             model: Some(self.model.clone()),
             key_env: Some(self.key_env.get_ref().clone()),
-            upstream: self.upstream.as_ref().and_then(|upstream| address(upstream.get_ref()).ok()),
+            upstream: self
+                .upstream
+                .as_ref()
+                .and_then(|upstream| address(upstream.get_ref()).ok()),
             name: Some(self.name.get_ref().clone()),
-            headers: self.headers.iter().map(|(name, value)| format!("{name}: {value}")).collect(),
+            headers: self
+                .headers
+                .iter()
+                .map(|(name, value)| format!("{name}: {value}"))
+                .collect(),
             secret_headers: self
                 .header_env
                 .iter()
                 .map(|(name, variable)| format!("{name}: {}", variable.get_ref()))
                 .collect(),
-            extra_body: self.extra_body.as_ref().map(|fields| serde_json::json!(fields).to_string()),
+            extra_body: self
+                .extra_body
+                .as_ref()
+                .map(|fields| serde_json::json!(fields).to_string()),
             auth: self.auth,
             tool_spelling: self.tool_spelling,
             result_form: self.result_form,

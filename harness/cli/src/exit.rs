@@ -30,7 +30,10 @@ impl From<Verdict> for Exit {
 
 /// Cancelled by the first Ctrl-C or SIGTERM, so that the report so far gets written. The second ends the process.
 pub fn on_interrupt() -> std::io::Result<CancellationToken> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
     let token = CancellationToken::new();
     let interrupted = token.clone();
     tokio::spawn(async move {

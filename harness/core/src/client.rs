@@ -56,21 +56,48 @@ impl Endpoint {
 
     /// The routes on which `dialect` may be found, most likely first.
     pub fn routes(&self, dialect: Dialect) -> Vec<Route> {
-        let route = |base| Route::new(dialect, base, &self.model, self.address.is_vertex(), self.pins);
+        let route = |base| {
+            Route::new(
+                dialect,
+                base,
+                &self.model,
+                self.address.is_vertex(),
+                self.pins,
+            )
+        };
         self.address.bases(dialect).into_iter().map(route).collect()
     }
 
     pub fn first_route(&self, dialect: Dialect) -> Route {
-        let as_given = || Route::new(dialect, self.address.url().clone(), &self.model, false, self.pins);
-        self.routes(dialect).into_iter().next().unwrap_or_else(as_given)
+        let as_given = || {
+            Route::new(
+                dialect,
+                self.address.url().clone(),
+                &self.model,
+                false,
+                self.pins,
+            )
+        };
+        self.routes(dialect)
+            .into_iter()
+            .next()
+            .unwrap_or_else(as_given)
     }
 
     /// Tells `redactor` of every credential in here.
     fn confide(&self, redactor: &Redactor) {
         redactor.add_from_url(self.address.url());
-        self.extra_body.iter().for_each(|(name, value)| redactor.add_from_json(name, value));
-        let headers = self.headers.iter().filter(|(name, _)| names_a_secret(name)).map(|(_, value)| value);
-        headers.chain(&self.address.key).for_each(|secret| redactor.add(secret));
+        self.extra_body
+            .iter()
+            .for_each(|(name, value)| redactor.add_from_json(name, value));
+        let headers = self
+            .headers
+            .iter()
+            .filter(|(name, _)| names_a_secret(name))
+            .map(|(_, value)| value);
+        headers
+            .chain(&self.address.key)
+            .for_each(|secret| redactor.add(secret));
         redactor.add(self.key.expose());
     }
 }
@@ -86,7 +113,11 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(endpoint: Endpoint, upstream: Option<Arc<dyn Upstream>>, redactor: Redactor) -> Result<Self, String> {
+    pub fn new(
+        endpoint: Endpoint,
+        upstream: Option<Arc<dyn Upstream>>,
+        redactor: Redactor,
+    ) -> Result<Self, String> {
         endpoint.confide(&redactor);
         let url = endpoint.address.url();
         if url.scheme() == "http" && !is_loopback(url) && !endpoint.allow_http {
@@ -95,13 +126,27 @@ impl Link {
                 "the key would travel unencrypted to {host}; use https://, or allow it with --allow-http"
             ));
         }
-        let header = |(name, value): &(String, String)| match (name.parse::<HeaderName>(), HeaderValue::from_str(value))
-        {
+        let header = |(name, value): &(String, String)| match (
+            name.parse::<HeaderName>(),
+            HeaderValue::from_str(value),
+        ) {
             (Ok(name), Ok(value)) => Ok((name, value)),
-            _ => Err(format!("the header `{name}` has a name or value that HTTP does not allow")),
+            _ => Err(format!(
+                "the header `{name}` has a name or value that HTTP does not allow"
+            )),
         };
-        let headers = endpoint.headers.iter().map(header).collect::<Result<_, _>>()?;
-        Ok(Self { transport: Transport::new(url)?, endpoint: Arc::new(endpoint), upstream, redactor, headers })
+        let headers = endpoint
+            .headers
+            .iter()
+            .map(header)
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            transport: Transport::new(url)?,
+            endpoint: Arc::new(endpoint),
+            upstream,
+            redactor,
+            headers,
+        })
     }
 }
 
@@ -115,13 +160,27 @@ impl Link {
     /// Takes the vendor SDK's own route, with no discovery and no limit on requests.
     pub fn model(self, dialect: Dialect) -> DoorModel {
         let route = self.endpoint.first_route(dialect);
-        DoorModel { client: Client { link: self, meter: Arc::new(Meter::new(None, Purse::new(None))) }, route }
+        DoorModel {
+            client: Client {
+                link: self,
+                meter: Arc::new(Meter::new(None, Purse::new(None))),
+            },
+            route,
+        }
     }
 }
 
 impl Model for DoorModel {
     async fn reply(&mut self, conversation: &Conversation) -> Result<Reply, Failure> {
-        self.client.ask(&self.route, self.route.usual_mode(), conversation, &Options::default()).await.reply
+        self.client
+            .ask(
+                &self.route,
+                self.route.usual_mode(),
+                conversation,
+                &Options::default(),
+            )
+            .await
+            .reply
     }
 }
 
@@ -142,7 +201,10 @@ pub struct Options<'a> {
 
 impl Options<'_> {
     pub fn aside() -> Self {
-        Self { aside: true, ..Self::default() }
+        Self {
+            aside: true,
+            ..Self::default()
+        }
     }
 }
 
@@ -153,7 +215,13 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn ask(&self, route: &Route, mode: Mode, conversation: &Conversation, options: &Options<'_>) -> Exchange {
+    pub async fn ask(
+        &self,
+        route: &Route,
+        mode: Mode,
+        conversation: &Conversation,
+        options: &Options<'_>,
+    ) -> Exchange {
         let mut body = route.dialect.encode(conversation, route, mode);
         if let Value::Object(fields) = &mut body {
             merge(fields, &self.link.endpoint.extra_body);
@@ -164,7 +232,9 @@ impl Client {
         }
         let bytes = serde_json::to_vec(&body).unwrap_or_default().into();
         drop(body);
-        let mut exchange = self.send(blank(route, mode, url, bytes, options), options).await;
+        let mut exchange = self
+            .send(blank(route, mode, url, bytes, options), options)
+            .await;
         if self.link.upstream.is_some() {
             meaning::compare(&mut exchange, conversation);
         }
@@ -173,15 +243,22 @@ impl Client {
 
     /// A GET whose JSON is left in [`Exchange::json`].
     pub async fn fetch(&self, route: &Route, url: Url, options: &Options<'_>) -> Exchange {
-        self.send(blank(route, Mode::default(), url, Bytes::new(), options), options).await
+        self.send(
+            blank(route, Mode::default(), url, Bytes::new(), options),
+            options,
+        )
+        .await
     }
 
     async fn send(&self, blank: Exchange, options: &Options<'_>) -> Exchange {
         let mut retries = 0;
         loop {
             let exchange = self.send_once(blank.clone(), options).await;
-            let failure = exchange.failure().filter(|_| !options.expects_error || exchange.arrivals.is_empty());
-            let Some(wait) = failure.and_then(|failure| self.meter.retry_wait(failure, retries)) else {
+            let failure = exchange
+                .failure()
+                .filter(|_| !options.expects_error || exchange.arrivals.is_empty());
+            let Some(wait) = failure.and_then(|failure| self.meter.retry_wait(failure, retries))
+            else {
                 return exchange;
             };
             tokio::time::sleep(wait).await;
@@ -195,21 +272,36 @@ impl Client {
             None => None,
         };
         if let Err(withheld) = self.meter.admit() {
-            return Exchange { reply: Err(withheld), ..exchange };
+            return Exchange {
+                reply: Err(withheld),
+                ..exchange
+            };
         }
-        self.link.upstream.iter().for_each(|upstream| drop(upstream.take_arrivals()));
+        self.link
+            .upstream
+            .iter()
+            .for_each(|upstream| drop(upstream.take_arrivals()));
         options.prepare.inspect(|prepare| prepare());
-        let sent = self.link.transport.send(self.request(&exchange, options)).await;
+        let sent = self
+            .link
+            .transport
+            .send(self.request(&exchange, options))
+            .await;
         if let Some(upstream) = &self.link.upstream {
             exchange.arrivals = upstream.take_arrivals();
-            upstream.credentials().iter().for_each(|key| self.link.redactor.add(key));
+            upstream
+                .credentials()
+                .iter()
+                .for_each(|key| self.link.redactor.add(key));
         }
         match sent {
             Ok(response) => {
                 read(&mut exchange, &response);
                 let usage = exchange.reply.as_ref().ok().and_then(|reply| reply.usage);
-                self.meter.answered(response.elapsed, usage.map_or(0, |usage| usage.spent()));
-                exchange.leaks_secret = exchange.reply.is_err() && self.link.redactor.finds_secret(&response.body);
+                self.meter
+                    .answered(response.elapsed, usage.map_or(0, |usage| usage.spent()));
+                exchange.leaks_secret =
+                    exchange.reply.is_err() && self.link.redactor.finds_secret(&response.body);
                 exchange.response = Some(response);
             }
             Err(failure) => {
@@ -285,11 +377,18 @@ fn read(exchange: &mut Exchange, response: &Response) {
                 exchange.json = json;
                 Ok(Reply::default())
             }
-            (200, Err(_)) => Err(Failure::BadReply(format!("the reply is not JSON, but {}", describe(&response.body)))),
+            (200, Err(_)) => Err(Failure::BadReply(format!(
+                "the reply is not JSON, but {}",
+                describe(&response.body)
+            ))),
             (status, _) => Err(Failure::Refused(Refusal::read(status, &response.body))),
         };
     } else {
-        let read = exchange.route.dialect.read(response.status, &response.body, exchange.mode.stream);
+        let read =
+            exchange
+                .route
+                .dialect
+                .read(response.status, &response.body, exchange.mode.stream);
         (exchange.json, exchange.stream, exchange.reply) = (read.json, read.stream, read.reply);
     }
     if let Err(Failure::Refused(refusal)) = &mut exchange.reply {

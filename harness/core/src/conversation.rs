@@ -98,11 +98,17 @@ pub struct Image {
 
 impl Image {
     pub fn png(bytes: &[u8]) -> Self {
-        Self { media_type: "image/png", base64: base64_simd::STANDARD.encode_to_string(bytes).into() }
+        Self {
+            media_type: "image/png",
+            base64: base64_simd::STANDARD.encode_to_string(bytes).into(),
+        }
     }
 
     pub fn jpeg(bytes: &[u8]) -> Self {
-        Self { media_type: "image/jpeg", ..Self::png(bytes) }
+        Self {
+            media_type: "image/jpeg",
+            ..Self::png(bytes)
+        }
     }
 
     pub fn bytes(&self) -> Vec<u8> {
@@ -117,7 +123,12 @@ impl Image {
 impl ToolResult {
     /// `fields` is a JSON object.
     pub fn new(call: &Call, fields: &Value, image: Option<Image>) -> Self {
-        Self { call_id: call.id.clone(), name: call.name.clone(), fields: crate::json::object(fields), image }
+        Self {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            fields: crate::json::object(fields),
+            image,
+        }
     }
 
     pub(crate) fn text(&self) -> String {
@@ -133,11 +144,17 @@ impl Conversation {
     }
 
     pub fn with_tool(self, tool: Tool) -> Self {
-        Self { tool: Some(tool), ..self }
+        Self {
+            tool: Some(tool),
+            ..self
+        }
     }
 
     pub fn say(&mut self, text: impl Into<String>, image: Option<Image>) {
-        self.turns.push(Turn::User { text: text.into(), images: image.into_iter().collect() });
+        self.turns.push(Turn::User {
+            text: text.into(),
+            images: image.into_iter().collect(),
+        });
     }
 
     pub fn hear(&mut self, reply: &Reply) {
@@ -166,10 +183,15 @@ impl Conversation {
 
     /// The id to chain from, if chaining is wanted and possible, and the turns left to send.
     pub(crate) fn unsent(&self, chained: bool) -> (Option<&str>, &[Turn]) {
-        let latest = self.turns.iter().enumerate().rev().find_map(|(at, turn)| match turn {
-            Turn::Model(model) => Some((model.id.as_deref(), at)),
-            _ => None,
-        });
+        let latest = self
+            .turns
+            .iter()
+            .enumerate()
+            .rev()
+            .find_map(|(at, turn)| match turn {
+                Turn::Model(model) => Some((model.id.as_deref(), at)),
+                _ => None,
+            });
         match latest {
             Some((Some(id), at)) if chained => (Some(id), &self.turns[at + 1..]),
             _ => (None, &self.turns),

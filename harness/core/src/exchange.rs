@@ -64,8 +64,13 @@ impl Arrival {
 
     /// The model that the upstream was asked for.
     pub fn model(&self) -> Option<String> {
-        let in_path = self.path.rsplit_once("/models/").and_then(|(_, method)| method.split(':').next());
-        in_path.map(str::to_owned).or_else(|| crate::json::filled(&self.json()["model"]))
+        let in_path = self
+            .path
+            .rsplit_once("/models/")
+            .and_then(|(_, method)| method.split(':').next());
+        in_path
+            .map(str::to_owned)
+            .or_else(|| crate::json::filled(&self.json()["model"]))
     }
 }
 

@@ -18,7 +18,9 @@ pub enum Failure {
     Broken(String),
     #[error("the reply is larger than the limit of {0} MiB")]
     TooLarge(usize),
-    #[error("redirected to {0}; a key is never sent after a redirect, so use that URL if you trust it")]
+    #[error(
+        "redirected to {0}; a key is never sent after a redirect, so use that URL if you trust it"
+    )]
     Redirected(String),
     #[error("{0}")]
     Refused(Refusal),
@@ -56,13 +58,20 @@ impl std::fmt::Display for Refusal {
 impl Refusal {
     /// Reads an error body in any envelope: Google's, in an array or not, OpenAI's, an SSE event or a page.
     pub fn read(status: u16, body: &str) -> Self {
-        let event = || crate::sse::parse(body).data.iter().find_map(|data| serde_json::from_str(data).ok());
+        let event = || {
+            crate::sse::parse(body)
+                .data
+                .iter()
+                .find_map(|data| serde_json::from_str(data).ok())
+        };
         let parsed: Option<Value> = serde_json::from_str(body).ok().or_else(event);
-        parsed.and_then(|json| Self::from_json(status, &json)).unwrap_or_else(|| Self {
-            status,
-            message: describe(body),
-            ..Self::default()
-        })
+        parsed
+            .and_then(|json| Self::from_json(status, &json))
+            .unwrap_or_else(|| Self {
+                status,
+                message: describe(body),
+                ..Self::default()
+            })
     }
 
     pub(crate) fn from_json(status: u16, body: &Value) -> Option<Self> {
@@ -71,9 +80,17 @@ impl Refusal {
             .into_iter()
             .find(|error| !error.is_null())
             .unwrap_or(body);
-        let message = error.as_str().or(error["message"].as_str()).filter(|message| !message.trim().is_empty())?;
-        let code = ["status", "code", "type"].iter().map(|key| text(&error[key])).find(|code| !code.is_empty());
-        let delay = items(&error["details"]).iter().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s'));
+        let message = error
+            .as_str()
+            .or(error["message"].as_str())
+            .filter(|message| !message.trim().is_empty())?;
+        let code = ["status", "code", "type"]
+            .iter()
+            .map(|key| text(&error[key]))
+            .find(|code| !code.is_empty());
+        let delay = items(&error["details"])
+            .iter()
+            .find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s'));
         Some(Self {
             status,
             code: code.unwrap_or_default().into(),
@@ -91,13 +108,20 @@ impl Refusal {
 
     /// A 429 or 503 that means "not for this key", which no wait will change.
     pub fn denies_access(&self) -> bool {
-        self.mentions(&["limit: 0", "no available channel", "无可用渠道", "insufficient_quota"])
+        self.mentions(&[
+            "limit: 0",
+            "no available channel",
+            "无可用渠道",
+            "insufficient_quota",
+        ])
     }
 
     /// The status or, for an error inside a stream, the one that its code stands for.
     pub fn real_status(&self) -> u16 {
         match (self.status, self.code.as_str()) {
-            (200, "RESOURCE_EXHAUSTED" | "rate_limit_exceeded" | "too_many_requests" | "429") => 429,
+            (200, "RESOURCE_EXHAUSTED" | "rate_limit_exceeded" | "too_many_requests" | "429") => {
+                429
+            }
             (200, "UNAVAILABLE" | "service_unavailable" | "503") => 503,
             (200, "DEADLINE_EXCEEDED" | "deadline_exceeded" | "504") => 504,
             (200, "INTERNAL" | "api_error" | "500") => 500,
@@ -126,7 +150,11 @@ pub(crate) fn describe(body: &str) -> String {
             let start: String = page.chars().take(16_000).collect();
             format!(
                 "an HTML page: {}",
-                markup.replace_all(&start, " ").split_whitespace().collect::<Vec<_>>().join(" ")
+                markup
+                    .replace_all(&start, " ")
+                    .split_whitespace()
+                    .collect::<Vec<_>>()
+                    .join(" ")
             )
         }
         (other, _) => other.into(),
@@ -135,13 +163,21 @@ pub(crate) fn describe(body: &str) -> String {
 
 impl Failure {
     pub fn refusal(&self) -> Option<&Refusal> {
-        if let Self::Refused(refusal) = self { Some(refusal) } else { None }
+        if let Self::Refused(refusal) = self {
+            Some(refusal)
+        } else {
+            None
+        }
     }
 
     /// Whether it leaves open what the endpoint would have done with the request.
     pub fn shows_nothing(&self) -> bool {
         match self {
-            Self::Unreachable(_) | Self::Timeout(_) | Self::Broken(_) | Self::Redirected(_) | Self::Withheld(_) => true,
+            Self::Unreachable(_)
+            | Self::Timeout(_)
+            | Self::Broken(_)
+            | Self::Redirected(_)
+            | Self::Withheld(_) => true,
             Self::Refused(refusal) => refusal.is_transient(),
             Self::TooLarge(_) | Self::BadReply(_) | Self::BadStream(_) => false,
         }

@@ -14,7 +14,10 @@ pub fn text(value: &Value) -> &str {
 }
 
 pub fn filled(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+    value
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
 }
 
 pub fn object(value: &Value) -> Object {
@@ -23,12 +26,18 @@ pub fn object(value: &Value) -> Object {
 
 /// The field `camel`, in that spelling or in snake case.
 pub fn either<'a>(value: &'a Value, camel: &str) -> &'a Value {
-    value.get(camel).unwrap_or_else(|| &value[camel.to_snake_case()])
+    value
+        .get(camel)
+        .unwrap_or_else(|| &value[camel.to_snake_case()])
 }
 
 /// A whole number that is not negative, however it is written: `450.0` is 450.
 pub fn whole(value: &Value) -> Option<u64> {
-    let float = || value.as_f64().filter(|float| float.fract() == 0.0 && (0.0..9e15).contains(float));
+    let float = || {
+        value
+            .as_f64()
+            .filter(|float| float.fract() == 0.0 && (0.0..9e15).contains(float))
+    };
     value.as_u64().or_else(|| float().map(|float| float as u64))
 }
 
@@ -63,5 +72,7 @@ pub fn append(into: &mut Object, key: &str, piece: &str) {
 pub fn unbase64(text: &str) -> Option<Vec<u8>> {
     let text = text.trim_end_matches('=');
     let standard = base64_simd::STANDARD_NO_PAD.decode_to_vec(text);
-    standard.or_else(|_| base64_simd::URL_SAFE_NO_PAD.decode_to_vec(text)).ok()
+    standard
+        .or_else(|_| base64_simd::URL_SAFE_NO_PAD.decode_to_vec(text))
+        .ok()
 }

@@ -22,7 +22,10 @@ pub struct Purse {
 
 impl Purse {
     pub fn new(most: Option<u64>) -> Arc<Self> {
-        Arc::new(Self { most: most.unwrap_or(u64::MAX), spent: AtomicU64::new(0) })
+        Arc::new(Self {
+            most: most.unwrap_or(u64::MAX),
+            spent: AtomicU64::new(0),
+        })
     }
 }
 
@@ -48,7 +51,11 @@ pub struct Meter {
 
 impl Meter {
     pub fn new(most_requests: Option<u64>, purse: Arc<Purse>) -> Self {
-        Self { most_requests: most_requests.unwrap_or(u64::MAX), purse, spent: Mutex::default() }
+        Self {
+            most_requests: most_requests.unwrap_or(u64::MAX),
+            purse,
+            spent: Mutex::default(),
+        }
     }
 
     pub fn spent(&self) -> Spent {
@@ -60,9 +67,15 @@ impl Meter {
         let why = if let Some(why) = &spent.given_up {
             why.clone()
         } else if spent.requests >= self.most_requests {
-            format!("the budget of {} requests is used up; raise --max-requests", self.most_requests)
+            format!(
+                "the budget of {} requests is used up; raise --max-requests",
+                self.most_requests
+            )
         } else if self.purse.spent.load(Ordering::Relaxed) >= self.purse.most {
-            format!("the budget of {} tokens is used up; raise --max-tokens", self.purse.most)
+            format!(
+                "the budget of {} tokens is used up; raise --max-tokens",
+                self.purse.most
+            )
         } else {
             spent.requests += 1;
             return Ok(());
@@ -85,7 +98,10 @@ impl Meter {
         spent.timeouts_in_a_row += 1;
         // One may be a model that thinks for long.
         if spent.timeouts_in_a_row > 1 {
-            spent.given_up = Some(format!("the endpoint stopped answering ({} s deadline)", deadline.as_secs_f32()));
+            spent.given_up = Some(format!(
+                "the endpoint stopped answering ({} s deadline)",
+                deadline.as_secs_f32()
+            ));
         }
     }
 
@@ -94,10 +110,14 @@ impl Meter {
         let backoff = Duration::from_millis(300 << (2 * retries.min(MOST_RETRIES)));
         let wait = match failure {
             _ if retries >= MOST_RETRIES => return None,
-            Failure::Refused(refusal) if refusal.is_transient() && matches!(refusal.real_status(), 429 | 503) => {
+            Failure::Refused(refusal)
+                if refusal.is_transient() && matches!(refusal.real_status(), 429 | 503) =>
+            {
                 refusal.retry_after.unwrap_or(backoff)
             }
-            Failure::Refused(refusal) if (refusal.is_transient() || refusal.real_status() == 500) && retries == 0 => {
+            Failure::Refused(refusal)
+                if (refusal.is_transient() || refusal.real_status() == 500) && retries == 0 =>
+            {
                 backoff
             }
             Failure::Broken(_) if retries == 0 => Duration::ZERO,
@@ -112,7 +132,10 @@ impl Meter {
             return None;
         }
         spent.waited += wait;
-        spent.retries.push(Retry { cause: failure.to_string(), waited_ms: wait.as_millis() as u64 });
+        spent.retries.push(Retry {
+            cause: failure.to_string(),
+            waited_ms: wait.as_millis() as u64,
+        });
         Some(wait)
     }
 }

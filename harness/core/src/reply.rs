@@ -50,9 +50,18 @@ pub struct Usage {
 impl Usage {
     /// `None` if there are no counts at all.
     pub(crate) fn of(input: &[&Value], output: &[&Value], total: &Value) -> Option<Self> {
-        let sum = |counts: &[&Value]| counts.iter().filter_map(|count| json::whole(count)).fold(0, u64::saturating_add);
-        Some(Self { input: sum(input), output: sum(output), total: sum(&[total]) })
-            .filter(|usage| *usage != Self::default())
+        let sum = |counts: &[&Value]| {
+            counts
+                .iter()
+                .filter_map(|count| json::whole(count))
+                .fold(0, u64::saturating_add)
+        };
+        Some(Self {
+            input: sum(input),
+            output: sum(output),
+            total: sum(&[total]),
+        })
+        .filter(|usage| *usage != Self::default())
     }
 
     /// What to count against a budget, even if the figures disagree.
@@ -67,12 +76,16 @@ impl Call {
         let args = match args {
             Value::Object(args) => args.clone(),
             empty if json::is_empty(empty) => Map::new(),
-            Value::String(text) => {
-                serde_json::from_str(text).map_err(|_| format!("{path} is not a JSON object: {text}"))?
-            }
+            Value::String(text) => serde_json::from_str(text)
+                .map_err(|_| format!("{path} is not a JSON object: {text}"))?,
             other => return Err(format!("{path} is not a JSON object: {other}")),
         };
-        Ok(Self { id: json::filled(id), name: json::text(name).into(), args, path })
+        Ok(Self {
+            id: json::filled(id),
+            name: json::text(name).into(),
+            args,
+            path,
+        })
     }
 
     pub fn safety_decision(&self) -> Option<&Value> {

@@ -58,7 +58,10 @@ pub enum Spelling {
 
 impl Spelling {
     pub fn ordinary() -> impl Iterator<Item = Self> {
-        Self::VARIANTS.iter().copied().filter(|spelling| *spelling != Self::ExtraBody)
+        Self::VARIANTS
+            .iter()
+            .copied()
+            .filter(|spelling| *spelling != Self::ExtraBody)
     }
 }
 
@@ -90,7 +93,12 @@ pub struct Mode {
 
 impl std::fmt::Display for Mode {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}{}", if self.stream { "streamed" } else { "plain" }, if self.chained { ", chained" } else { "" })
+        write!(
+            out,
+            "{}{}",
+            if self.stream { "streamed" } else { "plain" },
+            if self.chained { ", chained" } else { "" }
+        )
     }
 }
 
@@ -101,7 +109,11 @@ impl Route {
             dialect,
             base,
             model: model.trim().trim_start_matches("models/").into(),
-            auth: pins.auth.unwrap_or(if dialect.is_native() && !vertex { Auth::Header } else { Auth::Bearer }),
+            auth: pins.auth.unwrap_or(if dialect.is_native() && !vertex {
+                Auth::Header
+            } else {
+                Auth::Bearer
+            }),
             spelling: pins.spelling.unwrap_or(Spelling::Typed),
             result_form: pins.result_form.unwrap_or(ResultForm::Inline),
             only_follow_up_works: false,
@@ -113,18 +125,28 @@ impl Route {
 
     pub fn url(&self, path: &str) -> Url {
         let mut url = self.base.clone();
-        url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
+        url.set_path(&format!(
+            "{}/{path}",
+            self.base.path().trim_end_matches('/')
+        ));
         url
     }
 
     /// The mode that the dialect's clients use unless told otherwise.
     pub fn usual_mode(&self) -> Mode {
-        Mode { stream: false, chained: self.chains && self.dialect.is_native() }
+        Mode {
+            stream: false,
+            chained: self.chains && self.dialect.is_native(),
+        }
     }
 
     pub fn modes(&self) -> Vec<Mode> {
         let usual = self.usual_mode().chained;
-        let states = [usual, !usual].into_iter().filter(|chained| self.chains || !chained);
-        states.flat_map(|chained| [false, true].map(|stream| Mode { stream, chained })).collect()
+        let states = [usual, !usual]
+            .into_iter()
+            .filter(|chained| self.chains || !chained);
+        states
+            .flat_map(|chained| [false, true].map(|stream| Mode { stream, chained }))
+            .collect()
     }
 }

@@ -12,7 +12,8 @@ const DISTINCTIVE: usize = 8;
 
 /// Shapes of real keys, masked even when nobody told us about them.
 static KEY_SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\b(AIza[0-9A-Za-z_-]{35,}|ya29\.[0-9A-Za-z_.-]{30,}|sk-[0-9A-Za-z_-]{20,})").ok()
+    Regex::new(r"(?-u)\b(AIza[0-9A-Za-z_-]{35,}|ya29\.[0-9A-Za-z_.-]{30,}|sk-[0-9A-Za-z_-]{20,})")
+        .ok()
 });
 
 #[derive(Clone, Debug)]
@@ -36,7 +37,17 @@ impl Key {
 /// Whether a header, parameter or field of this name is likely to hold a credential.
 pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_lowercase();
-    ["key", "auth", "secret", "cookie", "password", "credential", "signature"].iter().any(|word| name.contains(word))
+    [
+        "key",
+        "auth",
+        "secret",
+        "cookie",
+        "password",
+        "credential",
+        "signature",
+    ]
+    .iter()
+    .any(|word| name.contains(word))
         || name.ends_with("token")
 }
 
@@ -58,9 +69,12 @@ impl std::fmt::Debug for Redactor {
 fn however_escaped(secret: &str) -> Option<Regex> {
     let spell = |letter: char| match u32::from(letter) {
         _ if letter.is_ascii_alphanumeric() => letter.to_string(),
-        code => format!(r"(?:\\*\x{{{code:x}}}|(?i:%(?:25)?{code:02x}|\\+u{code:04x}|&#x{code:x};)|&#{code};)"),
+        code => format!(
+            r"(?:\\*\x{{{code:x}}}|(?i:%(?:25)?{code:02x}|\\+u{code:04x}|&#x{code:x};)|&#{code};)"
+        ),
     };
-    let is_worthwhile = secret.len() >= DISTINCTIVE && secret.contains(|letter: char| !letter.is_ascii_alphanumeric());
+    let is_worthwhile = secret.len() >= DISTINCTIVE
+        && secret.contains(|letter: char| !letter.is_ascii_alphanumeric());
     is_worthwhile.then(|| Regex::new(&secret.chars().map(spell).collect::<String>()).ok())?
 }
 
@@ -72,11 +86,24 @@ impl Redactor {
         let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         let in_base64 = base64_simd::STANDARD_NO_PAD.encode_to_string(secret);
         let mut spellings = self.spellings.write();
-        if !spellings.iter().any(|known| known.expose_secret() == secret) {
+        if !spellings
+            .iter()
+            .any(|known| known.expose_secret() == secret)
+        {
             self.partly_escaped.write().extend(however_escaped(secret));
         }
-        for spelling in [secret, in_json, &in_json.replace('/', "\\/"), &in_url, &in_base64] {
-            if !spelling.is_empty() && !spellings.iter().any(|known| known.expose_secret() == spelling) {
+        for spelling in [
+            secret,
+            in_json,
+            &in_json.replace('/', "\\/"),
+            &in_url,
+            &in_base64,
+        ] {
+            if !spelling.is_empty()
+                && !spellings
+                    .iter()
+                    .any(|known| known.expose_secret() == spelling)
+            {
                 spellings.push(spelling.into());
             }
         }
@@ -85,7 +112,9 @@ impl Redactor {
 
     /// Adds the password of a URL, and the parameters whose names say that they are secret.
     pub fn add_from_url(&self, url: &url::Url) {
-        url.query_pairs().filter(|(name, _)| names_a_secret(name)).for_each(|(_, value)| self.add(&value));
+        url.query_pairs()
+            .filter(|(name, _)| names_a_secret(name))
+            .for_each(|(_, value)| self.add(&value));
         self.add(url.password().unwrap_or_default());
     }
 
@@ -93,19 +122,30 @@ impl Redactor {
     pub fn add_from_json(&self, name: &str, value: &serde_json::Value) {
         match value {
             serde_json::Value::String(text) if names_a_secret(name) => self.add(text),
-            serde_json::Value::Array(items) => items.iter().for_each(|item| self.add_from_json(name, item)),
-            serde_json::Value::Object(fields) => {
-                fields.iter().for_each(|(name, inner)| self.add_from_json(name, inner))
+            serde_json::Value::Array(items) => {
+                items.iter().for_each(|item| self.add_from_json(name, item))
             }
+            serde_json::Value::Object(fields) => fields
+                .iter()
+                .for_each(|(name, inner)| self.add_from_json(name, inner)),
             _ => {}
         }
     }
 
     pub fn clean(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        for secret in self.spellings.read().iter().map(ExposeSecret::expose_secret) {
+        for secret in self
+            .spellings
+            .read()
+            .iter()
+            .map(ExposeSecret::expose_secret)
+        {
             if text.contains(secret) {
-                text = if secret.len() >= DISTINCTIVE { text.replace(secret, MASK) } else { mask_word(&text, secret) };
+                text = if secret.len() >= DISTINCTIVE {
+                    text.replace(secret, MASK)
+                } else {
+                    mask_word(&text, secret)
+                };
             }
         }
         for shape in self.partly_escaped.read().iter().chain(KEY_SHAPES.as_ref()) {
@@ -121,7 +161,10 @@ impl Redactor {
         let known = |secret: &SecretString| {
             secret.expose_secret().len() >= DISTINCTIVE && text.contains(secret.expose_secret())
         };
-        self.spellings.read().iter().any(known) || KEY_SHAPES.as_ref().is_some_and(|shapes| shapes.is_match(text))
+        self.spellings.read().iter().any(known)
+            || KEY_SHAPES
+                .as_ref()
+                .is_some_and(|shapes| shapes.is_match(text))
     }
 }
 
@@ -129,7 +172,11 @@ fn mask_word(text: &str, word: &str) -> String {
     let (mut masked, mut copied) = (String::new(), 0);
     for (start, _) in text.match_indices(word) {
         let end = start + word.len();
-        let mut neighbours = text[..start].chars().next_back().into_iter().chain(text[end..].chars().next());
+        let mut neighbours = text[..start]
+            .chars()
+            .next_back()
+            .into_iter()
+            .chain(text[end..].chars().next());
         if !neighbours.any(char::is_alphanumeric) {
             masked.extend([&text[copied..start], MASK]);
             copied = end;
@@ -147,12 +194,24 @@ mod tests {
         let redactor = Redactor::default();
         redactor.add("ab/cd+ef12345");
         redactor.add("test");
-        let text = r"ab/cd+ef12345 ab%2Fcd%2Bef12345 ab\/cd+ef12345 YWIvY2QrZWYxMjM0NQ key=test latest";
-        assert_eq!(redactor.clean(text), "[redacted] [redacted] [redacted] [redacted] key=[redacted] latest");
-        for partly in ["ab/cd%2Bef12345", "ab%2fcd+ef12345", r"ab/cd\u002bef12345", "ab&#x2F;cd%252Bef12345"] {
+        let text =
+            r"ab/cd+ef12345 ab%2Fcd%2Bef12345 ab\/cd+ef12345 YWIvY2QrZWYxMjM0NQ key=test latest";
+        assert_eq!(
+            redactor.clean(text),
+            "[redacted] [redacted] [redacted] [redacted] key=[redacted] latest"
+        );
+        for partly in [
+            "ab/cd%2Bef12345",
+            "ab%2fcd+ef12345",
+            r"ab/cd\u002bef12345",
+            "ab&#x2F;cd%252Bef12345",
+        ] {
             assert_eq!(redactor.clean(partly), "[redacted]");
         }
-        assert_eq!(redactor.clean(&format!("(AIza{})", "x".repeat(35))), "([redacted])");
+        assert_eq!(
+            redactor.clean(&format!("(AIza{})", "x".repeat(35))),
+            "([redacted])"
+        );
     }
 
     #[test]

@@ -13,7 +13,10 @@ pub struct Events {
 pub fn parse(body: &str) -> Events {
     let mut events = Events::default();
     let mut open: Option<String> = None;
-    let lines = body.trim_start_matches('\u{feff}').split("\r\n").flat_map(|piece| piece.split(['\r', '\n']));
+    let lines = body
+        .trim_start_matches('\u{feff}')
+        .split("\r\n")
+        .flat_map(|piece| piece.split(['\r', '\n']));
     for line in lines {
         let (field, value) = line.split_once(':').unwrap_or((line, ""));
         let value = value.strip_prefix(' ').unwrap_or(value);

@@ -55,27 +55,51 @@ impl Transport {
             // Loading the system's roots is slow, and fails where there are none.
             client = client.tls_certs_only([]);
         }
-        Ok(Self { client: client.build().map_err(|error| format!("cannot set up HTTP: {}", cause(error)))? })
+        Ok(Self {
+            client: client
+                .build()
+                .map_err(|error| format!("cannot set up HTTP: {}", cause(error)))?,
+        })
     }
 
     pub async fn send(&self, request: Request<'_>) -> Result<Response, Failure> {
         let deadline = request.deadline;
-        tokio::time::timeout(deadline, self.exchange(request)).await.unwrap_or(Err(Failure::Timeout(deadline)))
+        tokio::time::timeout(deadline, self.exchange(request))
+            .await
+            .unwrap_or(Err(Failure::Timeout(deadline)))
     }
 
     async fn exchange(&self, request: Request<'_>) -> Result<Response, Failure> {
         let started = Instant::now();
         let builder = match request.body {
-            Some(body) => self.client.post(request.url).header(CONTENT_TYPE, "application/json").body(body),
+            Some(body) => self
+                .client
+                .post(request.url)
+                .header(CONTENT_TYPE, "application/json")
+                .body(body),
             None => self.client.get(request.url),
         };
-        let mut reply = builder.headers(request.headers).send().await.map_err(failure)?;
-        let header =
-            |name| reply.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned();
+        let mut reply = builder
+            .headers(request.headers)
+            .send()
+            .await
+            .map_err(failure)?;
+        let header = |name| {
+            reply
+                .headers()
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+                .unwrap_or_default()
+                .to_owned()
+        };
         if reply.status().is_redirection() {
             return Err(Failure::Redirected(header(LOCATION)));
         }
-        let (status, content_type, retry_after) = (reply.status(), header(CONTENT_TYPE), seconds(&header(RETRY_AFTER)));
+        let (status, content_type, retry_after) = (
+            reply.status(),
+            header(CONTENT_TYPE),
+            seconds(&header(RETRY_AFTER)),
+        );
         let mut body = Vec::new();
         while let Some(chunk) = reply.chunk().await.map_err(failure)? {
             if body.is_empty() && !chunk.is_empty() {
@@ -95,12 +119,22 @@ impl Transport {
                 .map_err(|error| Failure::BadReply(format!("the reply is not UTF-8: {error}")))?,
             false => String::from_utf8_lossy(&body).into_owned(),
         };
-        Ok(Response { status: status.as_u16(), content_type, retry_after, body, elapsed: started.elapsed() })
+        Ok(Response {
+            status: status.as_u16(),
+            content_type,
+            retry_after,
+            body,
+            elapsed: started.elapsed(),
+        })
     }
 }
 
 fn failure(error: reqwest::Error) -> Failure {
-    if error.is_connect() { Failure::Unreachable(cause(error)) } else { Failure::Broken(cause(error)) }
+    if error.is_connect() {
+        Failure::Unreachable(cause(error))
+    } else {
+        Failure::Broken(cause(error))
+    }
 }
 
 /// The innermost cause, which is the one that a person can act on. The URL may hold a key.

@@ -24,12 +24,20 @@ const WORDS: &str = "candidates content parts text functionCall function_call na
     data:image/png;base64,iVBORw0KGgo= safety_decision safety_acknowledgement systemInstruction a__thought__ {\"x\":1} {";
 
 fn hold<S: Strategy>(cases: u32, values: S, test: impl Fn(S::Value) -> TestCaseResult) {
-    let fuzzing =
-        std::env::var("FUZZ_SECONDS").map_or(Duration::ZERO, |seconds| Duration::from_secs(seconds.parse().unwrap()));
+    let fuzzing = std::env::var("FUZZ_SECONDS").map_or(Duration::ZERO, |seconds| {
+        Duration::from_secs(seconds.parse().unwrap())
+    });
     let (started, mut seed, mut rounds) = (Instant::now(), 1, 0);
     while rounds == 0 || started.elapsed() < fuzzing {
-        let config = Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() };
-        TestRunner::new(config).run(&values, &test).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let config = Config {
+            cases,
+            rng_seed: RngSeed::Fixed(seed),
+            failure_persistence: None,
+            ..Config::default()
+        };
+        TestRunner::new(config)
+            .run(&values, &test)
+            .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         (seed, rounds) = (fastrand::u64(..), rounds + 1);
     }
     println!("{} cases", rounds * u64::from(cases));
@@ -46,9 +54,9 @@ fn coordinates_guard_budgets_and_approvals() {
 fn samples(text: &str) -> [(Dialect, Value, Vec<Value>); 4] {
     let args = json!({"text": text});
     let gemini = json!({"candidates": [{"finishReason": "STOP", "content": {"parts": [{"text": text}, {"functionCall": {"name": "type", "args": args}}]}}]});
-    let call = json!({"index": 0, "id": "a", "function": {"name": "type", "arguments": args.to_string()}});
-    let chat =
-        |key: &str| json!({"choices": [{"finish_reason": "tool_calls", key: {"content": text, "tool_calls": [call]}}]});
+    let call =
+        json!({"index": 0, "id": "a", "function": {"name": "type", "arguments": args.to_string()}});
+    let chat = |key: &str| json!({"choices": [{"finish_reason": "tool_calls", key: {"content": text, "tool_calls": [call]}}]});
     let output = json!([{"type": "message", "content": [{"text": text}]}, {"type": "function_call", "name": "type", "arguments": args.to_string()}]);
     let responses = json!({"status": "completed", "output": output});
     let steps = json!([{"type": "model_output", "content": [{"type": "text", "text": text}]}, {"type": "function_call", "name": "type", "arguments": args}]);
@@ -67,12 +75,19 @@ fn samples(text: &str) -> [(Dialect, Value, Vec<Value>); 4] {
             responses.clone(),
             vec![json!({"type": "response.completed", "response": responses})],
         ),
-        (Dialect::Interactions, json!({"status": "requires_action", "steps": steps}), interaction_events),
+        (
+            Dialect::Interactions,
+            json!({"status": "requires_action", "steps": steps}),
+            interaction_events,
+        ),
     ]
 }
 
 fn as_stream(events: &[Value], line_end: &str) -> String {
-    events.iter().map(|event| format!("data: {event}{line_end}{line_end}")).collect()
+    events
+        .iter()
+        .map(|event| format!("data: {event}{line_end}{line_end}"))
+        .collect()
 }
 
 #[test]
@@ -85,35 +100,62 @@ fn a_stream_gives_the_same_reply_however_its_bytes_are_split() {
                 .then(async |piece| (tokio::task::yield_now().await, Ok::<_, Infallible>(piece)).1),
         )
     };
-    let server = runtime.block_on(Server::start(any_port(), axum::Router::new().fallback(in_pieces))).unwrap();
+    let server = runtime
+        .block_on(Server::start(
+            any_port(),
+            axum::Router::new().fallback(in_pieces),
+        ))
+        .unwrap();
     let url: url::Url = server.url().parse().unwrap();
     let transport = Transport::new(&url).unwrap();
     let line_ends = prop::sample::select(vec!["\n", "\r\n", "\r"]);
-    hold(60, ("(?s).{1,30}", line_ends, prop::collection::vec(1..40usize, 1..8)), |(text, line_end, sizes)| {
-        for (dialect, _, events) in samples(&text) {
-            let (mut bytes, mut sizes) =
-                (as_stream(&events, line_end).into_bytes().into_iter().peekable(), sizes.iter().cycle());
-            let pieces: Vec<Vec<u8>> = std::iter::from_fn(|| {
-                bytes.peek().is_some().then(|| bytes.by_ref().take(*sizes.next().unwrap()).collect())
-            })
-            .collect();
-            let body = Some(json!(pieces).to_string().into());
-            let request = Request {
-                url: url.clone(),
-                headers: Default::default(),
-                body,
-                deadline: Duration::from_secs(60),
-                on_first_bytes: None,
-            };
-            let reply =
-                dialect.read(200, &runtime.block_on(transport.send(request)).unwrap().body, true).reply.unwrap();
-            prop_assert_eq!(
-                (&reply.text, &reply.calls[0].args["text"], reply.ending),
-                (&text, &json!(text), Ending::Normal)
-            );
-        }
-        Ok(())
-    });
+    hold(
+        60,
+        (
+            "(?s).{1,30}",
+            line_ends,
+            prop::collection::vec(1..40usize, 1..8),
+        ),
+        |(text, line_end, sizes)| {
+            for (dialect, _, events) in samples(&text) {
+                let (mut bytes, mut sizes) = (
+                    as_stream(&events, line_end)
+                        .into_bytes()
+                        .into_iter()
+                        .peekable(),
+                    sizes.iter().cycle(),
+                );
+                let pieces: Vec<Vec<u8>> = std::iter::from_fn(|| {
+                    bytes
+                        .peek()
+                        .is_some()
+                        .then(|| bytes.by_ref().take(*sizes.next().unwrap()).collect())
+                })
+                .collect();
+                let body = Some(json!(pieces).to_string().into());
+                let request = Request {
+                    url: url.clone(),
+                    headers: Default::default(),
+                    body,
+                    deadline: Duration::from_secs(60),
+                    on_first_bytes: None,
+                };
+                let reply = dialect
+                    .read(
+                        200,
+                        &runtime.block_on(transport.send(request)).unwrap().body,
+                        true,
+                    )
+                    .reply
+                    .unwrap();
+                prop_assert_eq!(
+                    (&reply.text, &reply.calls[0].args["text"], reply.ending),
+                    (&text, &json!(text), Ending::Normal)
+                );
+            }
+            Ok(())
+        },
+    );
 }
 
 /// Puts `graft` in place of the node that `path` leads to, so that junk also appears deep inside good replies.
@@ -123,7 +165,9 @@ fn grafted(mut value: Value, path: &[usize], graft: &Value) -> Value {
         Value::Array(items) => items.iter_mut().collect(),
         _ => Vec::new(),
     };
-    let Some((step, rest)) = path.split_first().filter(|_| !children.is_empty()) else { return graft.clone() };
+    let Some((step, rest)) = path.split_first().filter(|_| !children.is_empty()) else {
+        return graft.clone();
+    };
     let child = children.swap_remove(step % children.len());
     *child = grafted(child.take(), rest, graft);
     value
@@ -133,7 +177,11 @@ fn damaged_samples() -> impl Strategy<Value = Vec<(Dialect, Value, Vec<Value>)>>
     (any_json(WORDS), prop::collection::vec(0..4usize, 0..8)).prop_map(|(junk, path)| {
         let damage = |(dialect, plain, events): (Dialect, Value, Vec<Value>)| {
             let events = grafted(events.into(), &path, &junk);
-            (dialect, grafted(plain, &path, &junk), events.as_array().cloned().unwrap_or(vec![events]))
+            (
+                dialect,
+                grafted(plain, &path, &junk),
+                events.as_array().cloned().unwrap_or(vec![events]),
+            )
         };
         samples("some text").map(damage).into()
     })
@@ -144,11 +192,15 @@ fn no_json_makes_a_decoder_panic() {
     hold(600, damaged_samples(), |samples| {
         for (dialect, plain, events) in samples {
             prop_assert!(
-                !dialect.read(400, &plain.to_string(), false).reply.is_ok_and(|reply| reply.ending == Ending::Normal)
+                !dialect
+                    .read(400, &plain.to_string(), false)
+                    .reply
+                    .is_ok_and(|reply| reply.ending == Ending::Normal)
             );
-            for read in
-                [dialect.read(200, &plain.to_string(), false), dialect.read(200, &as_stream(&events, "\n"), true)]
-            {
+            for read in [
+                dialect.read(200, &plain.to_string(), false),
+                dialect.read(200, &as_stream(&events, "\n"), true),
+            ] {
                 prop_assert!(read.reply.map_or_else(
                     |failure| !failure.to_string().is_empty(),
                     |reply| reply.calls.iter().all(|call| !call.path.is_empty())
@@ -161,20 +213,30 @@ fn no_json_makes_a_decoder_panic() {
 
 #[test]
 fn no_json_makes_the_comparison_panic_or_differ_from_itself() {
-    hold(400, (damaged_samples(), any_json(WORDS), any::<bool>()), |(samples, other, within)| {
-        for read in [meaning::of_request, meaning::of_reply] {
-            for body in samples.iter().map(|(_, plain, _)| plain).chain([&other]) {
-                prop_assert!(
-                    meaning::differences(Direction::Request, read(body, within), read(body, within)).is_empty()
-                );
-                let (forth, back) = (read(body, within), read(&other, within));
-                let differ =
-                    |a: &[_], b: &[_]| !meaning::differences(Direction::Reply, a.to_vec(), b.to_vec()).is_empty();
-                prop_assert_eq!(differ(&forth, &back), differ(&back, &forth));
+    hold(
+        400,
+        (damaged_samples(), any_json(WORDS), any::<bool>()),
+        |(samples, other, within)| {
+            for read in [meaning::of_request, meaning::of_reply] {
+                for body in samples.iter().map(|(_, plain, _)| plain).chain([&other]) {
+                    prop_assert!(
+                        meaning::differences(
+                            Direction::Request,
+                            read(body, within),
+                            read(body, within)
+                        )
+                        .is_empty()
+                    );
+                    let (forth, back) = (read(body, within), read(&other, within));
+                    let differ = |a: &[_], b: &[_]| {
+                        !meaning::differences(Direction::Reply, a.to_vec(), b.to_vec()).is_empty()
+                    };
+                    prop_assert_eq!(differ(&forth, &back), differ(&back, &forth));
+                }
             }
-        }
-        Ok(())
-    });
+            Ok(())
+        },
+    );
 }
 
 #[test]
@@ -189,9 +251,16 @@ fn spelling_order_and_alphabet_are_not_differences_but_a_type_is() {
         "tools": [{"excluded_predefined_functions": ["b", "a"], "type": "computer_use"}]})
     };
     let between = |other: Value| {
-        meaning::differences(Direction::Request, meaning::of_request(&camel, false), meaning::of_request(&other, false))
+        meaning::differences(
+            Direction::Request,
+            meaning::of_request(&camel, false),
+            meaning::of_request(&other, false),
+        )
     };
     assert!(between(snake(json!(450.0))).is_empty());
     let finding = between(snake(json!("450"))).remove(0).finding;
-    assert_eq!((finding.class, &*finding.sent, &*finding.arrived), (Some(Class::Rewritten), "450", "\"450\""));
+    assert_eq!(
+        (finding.class, &*finding.sent, &*finding.arrived),
+        (Some(Class::Rewritten), "450", "\"450\"")
+    );
 }

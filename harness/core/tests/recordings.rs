@@ -46,12 +46,17 @@ fn expectations() -> Value {
 #[ignore = "needs LOOPPROOF_TRAFFIC"]
 fn every_recording_decodes() {
     let folder = PathBuf::from(std::env::var_os("LOOPPROOF_TRAFFIC").unwrap());
-    let names = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let names = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let names: Vec<String> = names.filter(|name| !name.ends_with(".md")).collect();
     assert!(!names.is_empty());
     for name in names {
-        let (expected, mut body) =
-            (expectations()[&name].clone(), std::fs::read_to_string(folder.join(&name)).unwrap());
+        let (expected, mut body) = (
+            expectations()[&name].clone(),
+            std::fs::read_to_string(folder.join(&name)).unwrap(),
+        );
         let dialect = match name.split('-').next().unwrap() {
             "gc" => Dialect::GenerateContent,
             "chat" => Dialect::OpenaiChat,
@@ -59,18 +64,40 @@ fn every_recording_decodes() {
             _ => Dialect::Interactions,
         };
         if name.ends_with(".jsonl") {
-            body = body.lines().filter(|line| !line.is_empty()).map(|line| format!("data: {line}\n\n")).collect();
+            body = body
+                .lines()
+                .filter(|line| !line.is_empty())
+                .map(|line| format!("data: {line}\n\n"))
+                .collect();
         }
-        let read = dialect.read(expected["status"].as_u64().unwrap_or(200) as u16, &body, !name.ends_with(".json"));
+        let read = dialect.read(
+            expected["status"].as_u64().unwrap_or(200) as u16,
+            &body,
+            !name.ends_with(".json"),
+        );
         match (read.reply, expected["error"].as_str()) {
             // A recording that is not listed must at least be understood.
-            (reply, _) if expected.is_null() => assert!(reply.is_ok() || name.contains("error"), "{name}"),
-            (Ok(reply), None) if reply.ending == Ending::Blocked => assert!(name.contains("blocked"), "{name}"),
+            (reply, _) if expected.is_null() => {
+                assert!(reply.is_ok() || name.contains("error"), "{name}")
+            }
+            (Ok(reply), None) if reply.ending == Ending::Blocked => {
+                assert!(name.contains("blocked"), "{name}")
+            }
             (Ok(reply), None) => {
-                let calls: Vec<Value> = reply.calls.iter().map(|call| json!([call.name, call.args])).collect();
-                assert_eq!(calls, expected["calls"].as_array().cloned().unwrap_or_default(), "{name}");
+                let calls: Vec<Value> = reply
+                    .calls
+                    .iter()
+                    .map(|call| json!([call.name, call.args]))
+                    .collect();
+                assert_eq!(
+                    calls,
+                    expected["calls"].as_array().cloned().unwrap_or_default(),
+                    "{name}"
+                );
                 assert!(
-                    reply.text.starts_with(expected["text"].as_str().unwrap_or_default())
+                    reply
+                        .text
+                        .starts_with(expected["text"].as_str().unwrap_or_default())
                         && reply.ending == Ending::Normal,
                     "{name}"
                 );
@@ -81,16 +108,29 @@ fn every_recording_decodes() {
                     "{name}"
                 );
                 assert!(
-                    expected["signed"] != true || json!(reply.turn.items).to_string().contains("ignature\":\""),
+                    expected["signed"] != true
+                        || json!(reply.turn.items)
+                            .to_string()
+                            .contains("ignature\":\""),
                     "{name}"
                 );
-                assert!(read.stream.is_none_or(|shape| shape.defects.is_empty() && shape.quirks.is_empty()), "{name}");
+                assert!(
+                    read.stream
+                        .is_none_or(|shape| shape.defects.is_empty() && shape.quirks.is_empty()),
+                    "{name}"
+                );
             }
             (Err(failure), Some(start)) => {
                 let refusal = failure.refusal().unwrap();
-                assert!(format!("{} {}", refusal.code, refusal.message).starts_with(start), "{name}");
+                assert!(
+                    format!("{} {}", refusal.code, refusal.message).starts_with(start),
+                    "{name}"
+                );
             }
-            (reply, _) => assert!(expected["not a reply"] == true && reply.is_err(), "{name}: {reply:?}"),
+            (reply, _) => assert!(
+                expected["not a reply"] == true && reply.is_err(),
+                "{name}: {reply:?}"
+            ),
         }
     }
 }

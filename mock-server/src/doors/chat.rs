@@ -14,9 +14,10 @@ const KNOWN_TO_GOOGLE: &str = "model messages tools tool_choice stream stream_op
 
 pub fn parse(body: Value, route: &Route) -> Refusable<Ask> {
     let mut keys = body.as_object().into_iter().flatten().map(|(key, _)| key);
-    if let (Host::GoogleOpenAi, Some(key)) =
-        (route.host, keys.find(|key| !KNOWN_TO_GOOGLE.split(' ').any(|known| known == *key)))
-    {
+    if let (Host::GoogleOpenAi, Some(key)) = (
+        route.host,
+        keys.find(|key| !KNOWN_TO_GOOGLE.split(' ').any(|known| known == *key)),
+    ) {
         return Err(Refusal::invalid(format!(
             "Invalid JSON payload received. Unknown name \"{key}\": Cannot find field."
         )));
@@ -30,8 +31,14 @@ pub fn parse(body: Value, route: &Route) -> Refusable<Ask> {
         read_message(message, &mut ask)?;
         for call in items(&message["tool_calls"]) {
             let turn = ask.turn(true);
-            let carriers = [&call["extra_content"]["google"], &call["provider_specific_fields"]];
-            if let Some(signature) = carriers.iter().find_map(|carrier| carrier["thought_signature"].as_str()) {
+            let carriers = [
+                &call["extra_content"]["google"],
+                &call["provider_specific_fields"],
+            ];
+            if let Some(signature) = carriers
+                .iter()
+                .find_map(|carrier| carrier["thought_signature"].as_str())
+            {
                 turn.signature.get_or_insert(signature.into());
             }
             read_call(&call["id"], &call["function"], turn)?;
@@ -74,17 +81,33 @@ pub fn events(reply: &Value) -> Vec<Frame> {
     let message = &choice["message"];
     let chunk = |choices: Value| json!({"id": reply["id"], "object": "chat.completion.chunk", "created": reply["created"], "model": reply["model"], "choices": choices});
     let mut deltas = vec![json!({"role": "assistant"})];
-    deltas.extend(pieces(text(&message["content"])).into_iter().map(|piece| json!({"content": piece})));
-    deltas.extend(message.get("extra_content").map(|extra| json!({"extra_content": extra})));
+    deltas.extend(
+        pieces(text(&message["content"]))
+            .into_iter()
+            .map(|piece| json!({"content": piece})),
+    );
+    deltas.extend(
+        message
+            .get("extra_content")
+            .map(|extra| json!({"extra_content": extra})),
+    );
     for (index, call) in items(&message["tool_calls"]).iter().enumerate() {
         let mut call = call.clone();
         call["index"] = index.into();
         deltas.push(json!({"tool_calls": [call]}));
     }
-    let mut chunks: Vec<Value> = deltas.into_iter().map(|delta| chunk(json!([{"index": 0, "delta": delta}]))).collect();
+    let mut chunks: Vec<Value> = deltas
+        .into_iter()
+        .map(|delta| chunk(json!([{"index": 0, "delta": delta}])))
+        .collect();
     // The last chunk keeps its choice, since clients that did not ask for usage index into it.
-    let mut last = chunk(json!([{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]));
+    let mut last =
+        chunk(json!([{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]));
     last["usage"] = reply["usage"].clone();
     chunks.push(last);
-    chunks.into_iter().map(Frame::data).chain([Frame::Raw("data: [DONE]\n\n".into())]).collect()
+    chunks
+        .into_iter()
+        .map(Frame::data)
+        .chain([Frame::Raw("data: [DONE]\n\n".into())])
+        .collect()
 }

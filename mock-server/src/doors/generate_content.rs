@@ -18,7 +18,10 @@ const PART: Shape = Object(&[
     ("file_data", Struct),
     ("media_resolution", Struct),
     ("part_metadata", Struct),
-    ("function_call", Object(&[("id", Text), ("name", Text), ("args", Struct)])),
+    (
+        "function_call",
+        Object(&[("id", Text), ("name", Text), ("args", Struct)]),
+    ),
     (
         "function_response",
         Object(&[
@@ -42,7 +45,12 @@ const POLICIES: Shape = Enum(&[
 const COMPUTER_USE: Shape = Object(&[
     (
         "environment",
-        Enum(&["ENVIRONMENT_UNSPECIFIED", "ENVIRONMENT_BROWSER", "ENVIRONMENT_MOBILE", "ENVIRONMENT_DESKTOP"]),
+        Enum(&[
+            "ENVIRONMENT_UNSPECIFIED",
+            "ENVIRONMENT_BROWSER",
+            "ENVIRONMENT_MOBILE",
+            "ENVIRONMENT_DESKTOP",
+        ]),
     ),
     ("excluded_predefined_functions", List(&Text)),
     ("enable_prompt_injection_detection", Bool),
@@ -79,16 +87,31 @@ const GENERATION_CONFIG: Shape = Object(&[
     ("response_json_schema", Any),
     ("response_modalities", List(&Text)),
     ("media_resolution", Text),
-    ("thinking_config", Object(&[("thinking_level", Text), ("thinking_budget", Number), ("include_thoughts", Bool)])),
+    (
+        "thinking_config",
+        Object(&[
+            ("thinking_level", Text),
+            ("thinking_budget", Number),
+            ("include_thoughts", Bool),
+        ]),
+    ),
 ]);
-const CALLING: Shape =
-    Object(&[("mode", Enum(&["AUTO", "ANY", "NONE", "VALIDATED"])), ("allowed_function_names", List(&Text))]);
+const CALLING: Shape = Object(&[
+    ("mode", Enum(&["AUTO", "ANY", "NONE", "VALIDATED"])),
+    ("allowed_function_names", List(&Text)),
+]);
 const REQUEST: Shape = Object(&[
     ("model", Text),
     ("contents", List(&CONTENT)),
     ("system_instruction", CONTENT),
     ("tools", TOOLS),
-    ("tool_config", Object(&[("function_calling_config", CALLING), ("include_server_side_tool_invocations", Bool)])),
+    (
+        "tool_config",
+        Object(&[
+            ("function_calling_config", CALLING),
+            ("include_server_side_tool_invocations", Bool),
+        ]),
+    ),
     ("generation_config", GENERATION_CONFIG),
     ("safety_settings", List(&Struct)),
     ("cached_content", Text),
@@ -100,8 +123,14 @@ pub fn parse(body: Value) -> Refusable<Ask> {
     let body = Parser::Protobuf.check(body, &REQUEST, "")?;
     let config = &body["generation_config"];
     let mut ask = Ask {
-        system: items(&body["system_instruction"]["parts"]).iter().map(|part| text(&part["text"])).collect(),
-        choice: match text(&body["tool_config"]["function_calling_config"]["mode"]).to_uppercase().as_str() {
+        system: items(&body["system_instruction"]["parts"])
+            .iter()
+            .map(|part| text(&part["text"]))
+            .collect(),
+        choice: match text(&body["tool_config"]["function_calling_config"]["mode"])
+            .to_uppercase()
+            .as_str()
+        {
             "ANY" => Choice::Forced,
             "NONE" => Choice::Forbidden,
             _ => Choice::Auto,
@@ -127,7 +156,8 @@ pub fn parse_tools(tools: Value, ask: &mut Ask) -> Refusable<()> {
 fn read_tools(tools: &Value, ask: &mut Ask) {
     for entry in items(tools) {
         ask.tool = entry.get("computer_use").map(tool).or(ask.tool.take());
-        ask.functions.extend(items(&entry["function_declarations"]).iter().map(function));
+        ask.functions
+            .extend(items(&entry["function_declarations"]).iter().map(function));
     }
 }
 
@@ -137,8 +167,14 @@ fn turn(content: &Value) -> Refusable<Turn> {
         "" | "user" | "function" | "tool" => false,
         _ => return Err(Refusal::invalid("Please use a valid role: user, model.")),
     };
-    let blob = |part: &Value| part.get("inline_data").map(|blob| image(text(&blob["data"])));
-    let mut turn = Turn { by_model, ..Turn::default() };
+    let blob = |part: &Value| {
+        part.get("inline_data")
+            .map(|blob| image(text(&blob["data"])))
+    };
+    let mut turn = Turn {
+        by_model,
+        ..Turn::default()
+    };
     for part in items(&content["parts"]) {
         if let (Some(words), false) = (part["text"].as_str(), part["thought"] == true) {
             turn.add_text(words);
@@ -148,14 +184,22 @@ fn turn(content: &Value) -> Refusable<Turn> {
             if turn.calls.is_empty() {
                 turn.signature = part["thought_signature"].as_str().map(str::to_owned);
             }
-            turn.calls
-                .push(Call { id: text(&call["id"]).into(), ..Call::new(text(&call["name"]), call["args"].clone()) });
+            turn.calls.push(Call {
+                id: text(&call["id"]).into(),
+                ..Call::new(text(&call["name"]), call["args"].clone())
+            });
         }
         if let Some(response) = part.get("function_response") {
             turn.results.push(Outcome {
                 call_id: text(&response["id"]).into(),
-                fields: response["response"].as_object().cloned().unwrap_or_default(),
-                images: items(&response["parts"]).iter().filter_map(blob).collect::<Refusable<_>>()?,
+                fields: response["response"]
+                    .as_object()
+                    .cloned()
+                    .unwrap_or_default(),
+                images: items(&response["parts"])
+                    .iter()
+                    .filter_map(blob)
+                    .collect::<Refusable<_>>()?,
             });
         }
     }
@@ -168,7 +212,8 @@ pub fn render(answer: &Answer) -> Value {
     if let Some(counts) = usage.as_object_mut() {
         counts.retain(|_, count| *count != 0);
     }
-    let mut reply = json!({"usageMetadata": usage, "modelVersion": answer.model, "responseId": answer.id});
+    let mut reply =
+        json!({"usageMetadata": usage, "modelVersion": answer.model, "responseId": answer.id});
     let reason = match answer.ending {
         Ending::Stop => "STOP",
         Ending::Length => "MAX_TOKENS",
@@ -180,11 +225,19 @@ pub fn render(answer: &Answer) -> Value {
         }
     };
     let mut parts: Vec<Value> = answer.parts.iter().map(render_part).collect();
-    let first_call = parts.iter().position(|part| part.get("functionCall").is_some());
-    if let (Some(signed), Some(signature)) = (first_call.or(parts.len().checked_sub(1)), &answer.signature) {
+    let first_call = parts
+        .iter()
+        .position(|part| part.get("functionCall").is_some());
+    if let (Some(signed), Some(signature)) =
+        (first_call.or(parts.len().checked_sub(1)), &answer.signature)
+    {
         parts[signed]["thoughtSignature"] = signature.as_str().into();
     }
-    let content = if parts.is_empty() { json!({}) } else { json!({"parts": parts, "role": "model"}) };
+    let content = if parts.is_empty() {
+        json!({})
+    } else {
+        json!({"parts": parts, "role": "model"})
+    };
     reply["candidates"] = json!([{"content": content, "finishReason": reason, "index": 0}]);
     if first_call.is_some() {
         reply["candidates"][0]["finishMessage"] = "Model generated function call(s).".into();
@@ -196,13 +249,19 @@ fn render_part(part: &Part) -> Value {
     match part {
         Part::Thought(summary) => json!({"text": summary, "thought": true}),
         Part::Text(words) => json!({"text": words}),
-        Part::Call(Call { id, name, args }) if id.is_empty() => json!({"functionCall": {"name": name, "args": args}}),
-        Part::Call(Call { id, name, args }) => json!({"functionCall": {"name": name, "args": args, "id": id}}),
+        Part::Call(Call { id, name, args }) if id.is_empty() => {
+            json!({"functionCall": {"name": name, "args": args}})
+        }
+        Part::Call(Call { id, name, args }) => {
+            json!({"functionCall": {"name": name, "args": args, "id": id}})
+        }
     }
 }
 
 pub fn events(reply: &Value) -> Vec<Frame> {
-    let Some(candidate) = reply["candidates"].get(0) else { return vec![Frame::data(reply.clone())] };
+    let Some(candidate) = reply["candidates"].get(0) else {
+        return vec![Frame::data(reply.clone())];
+    };
     let chunk = |candidate: Value| {
         let mut chunk = reply.clone();
         chunk["candidates"] = json!([candidate]);
@@ -214,13 +273,20 @@ pub fn events(reply: &Value) -> Vec<Frame> {
     for part in items(&candidate["content"]["parts"]) {
         let mut parts = vec![part.clone()];
         if let (Some(words), None) = (part["text"].as_str(), part.get("thought")) {
-            parts = pieces(words).into_iter().map(|piece| json!({"text": piece})).collect();
+            parts = pieces(words)
+                .into_iter()
+                .map(|piece| json!({"text": piece}))
+                .collect();
             // A text reply's signature comes last, on a part that looks empty.
             if let Some(signature) = part.get("thoughtSignature") {
                 closing["thoughtSignature"] = signature.clone();
             }
         }
-        frames.extend(parts.into_iter().map(|part| chunk(json!({"content": content(part), "index": 0}))));
+        frames.extend(
+            parts
+                .into_iter()
+                .map(|part| chunk(json!({"content": content(part), "index": 0}))),
+        );
     }
     let mut last = candidate.clone();
     last["content"] = content(closing);

@@ -13,15 +13,36 @@ use crate::refusal::{Refusable, Refusal};
 use crate::route::Route;
 
 const TEXT: Fields = &[("text", Text), ("annotations", Any)];
-const IMAGE: Fields =
-    &[("mime_type", Text), ("data", Text), ("resolution", Enum(&["low", "medium", "high", "ultra_high"]))];
-const RESULT: Fields = &[("call_id", Text), ("name", Text), ("result", Any), ("is_error", Bool), ("signature", Text)];
-const BLOCKS: Shape = List(&Tagged(&[("text", TEXT), ("image", IMAGE), ("function_result", RESULT)]));
+const IMAGE: Fields = &[
+    ("mime_type", Text),
+    ("data", Text),
+    ("resolution", Enum(&["low", "medium", "high", "ultra_high"])),
+];
+const RESULT: Fields = &[
+    ("call_id", Text),
+    ("name", Text),
+    ("result", Any),
+    ("is_error", Bool),
+    ("signature", Text),
+];
+const BLOCKS: Shape = List(&Tagged(&[
+    ("text", TEXT),
+    ("image", IMAGE),
+    ("function_result", RESULT),
+]));
 const STEPS: Shape = List(&Tagged(&[
     ("user_input", &[("content", BLOCKS)]),
     ("model_output", &[("content", BLOCKS)]),
     ("thought", &[("signature", Text), ("summary", BLOCKS)]),
-    ("function_call", &[("id", Text), ("name", Text), ("arguments", Struct), ("signature", Text)]),
+    (
+        "function_call",
+        &[
+            ("id", Text),
+            ("name", Text),
+            ("arguments", Struct),
+            ("signature", Text),
+        ],
+    ),
     ("function_result", RESULT),
     ("text", TEXT),
     ("image", IMAGE),
@@ -43,7 +64,10 @@ const COMPUTER_USE: Fields = &[
 ];
 const FUNCTION: Fields = &[("name", Text), ("description", Text), ("parameters", Any)];
 const GENERATION_CONFIG: Shape = Object(&[
-    ("thinking_level", Enum(&["minimal", "low", "medium", "high"])),
+    (
+        "thinking_level",
+        Enum(&["minimal", "low", "medium", "high"]),
+    ),
     ("thinking_summaries", Enum(&["auto", "none"])),
     ("max_output_tokens", Number),
     ("seed", Number),
@@ -79,7 +103,9 @@ const REQUEST: Shape = Object(&[
 ]);
 
 pub fn parse(mut body: Value, route: &Route) -> Refusable<Ask> {
-    let bare_list = items(&body["input"]).iter().position(|item| item["type"] == "text" || item["type"] == "image");
+    let bare_list = items(&body["input"])
+        .iter()
+        .position(|item| item["type"] == "text" || item["type"] == "image");
     if let (Some(at), "v1") = (bare_list, route.version.as_str()) {
         return Err(Refusal::invalid(format!(
             "The value '{}' is not supported for 'input[{at}].type' in v1, it is available in v1beta.",
@@ -94,7 +120,11 @@ pub fn parse(mut body: Value, route: &Route) -> Refusable<Ask> {
     };
     let body = Parser::Interactions.check(body, &REQUEST, "")?;
     let config = &body["generation_config"];
-    let tools = |kind: &'static str| items(&body["tools"]).iter().filter(move |entry| entry["type"] == kind);
+    let tools = |kind: &'static str| {
+        items(&body["tools"])
+            .iter()
+            .filter(move |entry| entry["type"] == kind)
+    };
     let mut ask = Ask {
         model: text(&body["model"]).into(),
         system: text(&body["system_instruction"]).into(),
@@ -124,7 +154,12 @@ fn read(item: &Value, turn: &mut Turn) -> Refusable<()> {
     match text(&item["type"]) {
         "text" => turn.add_text(text(&item["text"])),
         "image" => turn.images.push(image(text(&item["data"]))?),
-        "thought" => turn.signature = item["signature"].as_str().map(str::to_owned).or(turn.signature.take()),
+        "thought" => {
+            turn.signature = item["signature"]
+                .as_str()
+                .map(str::to_owned)
+                .or(turn.signature.take())
+        }
         "function_call" => {
             turn.calls.push(Call {
                 id: text(&item["id"]).into(),
@@ -132,13 +167,18 @@ fn read(item: &Value, turn: &mut Turn) -> Refusable<()> {
             });
         }
         "function_result" => turn.results.push(outcome(item)?),
-        _ => items(&item["content"]).iter().try_for_each(|block| read(block, turn))?,
+        _ => items(&item["content"])
+            .iter()
+            .try_for_each(|block| read(block, turn))?,
     }
     Ok(())
 }
 
 fn outcome(step: &Value) -> Refusable<Outcome> {
-    let mut outcome = Outcome { call_id: text(&step["call_id"]).into(), ..Outcome::default() };
+    let mut outcome = Outcome {
+        call_id: text(&step["call_id"]).into(),
+        ..Outcome::default()
+    };
     match &step["result"] {
         Value::Object(fields) => outcome.fields = fields.clone(),
         Value::String(words) => outcome.add_text(words),
@@ -166,17 +206,20 @@ pub fn render(ask: &Ask, answer: &Answer) -> Refusable<Value> {
         Ending::Length => "incomplete",
         Ending::MalformedCall => {
             return Err(
-                Refusal::invalid("The model generated a malformed function call.").code("malformed_function_call")
+                Refusal::invalid("The model generated a malformed function call.")
+                    .code("malformed_function_call"),
             );
         }
         Ending::BlockedPrompt | Ending::BlockedReply => {
-            let message =
-                "Request blocked due to safety violations (harmful content). Please modify your input and retry.";
+            let message = "Request blocked due to safety violations (harmful content). Please modify your input and retry.";
             return Err(Refusal::invalid(message).code("safety"));
         }
     };
-    let mut steps: Vec<Value> =
-        answer.signature.iter().map(|signature| json!({"signature": signature, "type": "thought"})).collect();
+    let mut steps: Vec<Value> = answer
+        .signature
+        .iter()
+        .map(|signature| json!({"signature": signature, "type": "thought"}))
+        .collect();
     for part in &answer.parts {
         match (part, steps.first_mut()) {
             (Part::Thought(summary), Some(thought)) => thought["summary"] = json!([{"type": "text", "text": summary}]),
@@ -204,12 +247,16 @@ pub fn events(reply: &Value) -> Vec<Frame> {
     let mut frames = Vec::new();
     let mut emit = |kind: &str, mut data: Value| {
         data["event_type"] = kind.into();
-        frames.push(Frame::Event { name: Some(kind.into()), data });
+        frames.push(Frame::Event {
+            name: Some(kind.into()),
+            data,
+        });
     };
     let mut opening = json!({"object": "interaction", "model": reply["model"]});
     let mut update = json!({"status": "in_progress"});
     if let Some(id) = reply.get("id") {
-        (opening["id"], opening["status"], update["interaction_id"]) = (id.clone(), "in_progress".into(), id.clone());
+        (opening["id"], opening["status"], update["interaction_id"]) =
+            (id.clone(), "in_progress".into(), id.clone());
     }
     emit("interaction.created", json!({"interaction": opening}));
     emit("interaction.status_update", update);
@@ -231,7 +278,9 @@ pub fn events(reply: &Value) -> Vec<Frame> {
                 .collect(),
         };
         emit("step.start", json!({"index": index, "step": start}));
-        deltas.into_iter().for_each(|delta| emit("step.delta", json!({"index": index, "delta": delta})));
+        deltas
+            .into_iter()
+            .for_each(|delta| emit("step.delta", json!({"index": index, "delta": delta})));
         emit("step.stop", json!({"index": index}));
     }
     let mut closing = reply.as_object().cloned().unwrap_or_default();

@@ -13,13 +13,19 @@ pub fn begin(body: &Value) -> Refusable<Ask> {
         .map(|key| &body[key])
         .find(|limit| !limit.is_null());
     if limit.is_some_and(|limit| !limit.is_u64()) {
-        return Err(Refusal::invalid("Invalid value at 'generation_config.max_output_tokens' (TYPE_INT32)"));
+        return Err(Refusal::invalid(
+            "Invalid value at 'generation_config.max_output_tokens' (TYPE_INT32)",
+        ));
     }
     let mut ask = Ask {
         model: text(&body["model"]).into(),
         stream: body["stream"] == true,
         max_output_tokens: limit.and_then(Value::as_u64),
-        thinking_level: text(body.get("reasoning_effort").unwrap_or(&body["reasoning"]["effort"])).into(),
+        thinking_level: text(
+            body.get("reasoning_effort")
+                .unwrap_or(&body["reasoning"]["effort"]),
+        )
+        .into(),
         choice: match &body["tool_choice"] {
             choice if choice == "none" => Choice::Forbidden,
             choice if choice == "required" || choice.is_object() => Choice::Forced,
@@ -29,7 +35,10 @@ pub fn begin(body: &Value) -> Refusable<Ask> {
     };
     let tools = match body["extra_body"].get("tools") {
         Some(raw) => raw.clone(),
-        None => items(&body["tools"]).iter().map(translate).collect::<Refusable<_>>()?,
+        None => items(&body["tools"])
+            .iter()
+            .map(translate)
+            .collect::<Refusable<_>>()?,
     };
     generate_content::parse_tools(tools, &mut ask)?;
     Ok(ask)
@@ -39,17 +48,27 @@ fn translate(entry: &Value) -> Refusable<Value> {
     if let Some(settings) = entry.get("computerUse").or(entry.get("computer_use")) {
         return Ok(json!({"computerUse": settings}));
     }
-    let mut fields = entry.get("function").unwrap_or(entry).as_object().cloned().unwrap_or_default();
+    let mut fields = entry
+        .get("function")
+        .unwrap_or(entry)
+        .as_object()
+        .cloned()
+        .unwrap_or_default();
     fields.retain(|key, _| key != "type" && key != "strict");
     match text(&entry["type"]) {
         "function" => Ok(json!({"functionDeclarations": [fields]})),
         "computer_use" => {
             if let Some(Value::String(name)) = fields.get_mut("environment") {
-                *name = format!("ENVIRONMENT_{}", name.to_uppercase().trim_start_matches("ENVIRONMENT_"));
+                *name = format!(
+                    "ENVIRONMENT_{}",
+                    name.to_uppercase().trim_start_matches("ENVIRONMENT_")
+                );
             }
             Ok(json!({"computerUse": fields}))
         }
-        other => Err(Refusal::invalid(format!("The tool type '{other}' is not supported."))),
+        other => Err(Refusal::invalid(format!(
+            "The tool type '{other}' is not supported."
+        ))),
     }
 }
 
@@ -61,9 +80,15 @@ pub fn read_content(content: &Value, turn: &mut Turn) -> Refusable<()> {
     for part in items(content) {
         match text(&part["type"]) {
             "text" | "input_text" | "output_text" => turn.add_text(text(&part["text"])),
-            "image_url" => turn.images.push(data_url_image(text(&part["image_url"]["url"]))?),
+            "image_url" => turn
+                .images
+                .push(data_url_image(text(&part["image_url"]["url"]))?),
             "input_image" => turn.images.push(data_url_image(text(&part["image_url"]))?),
-            other => return Err(Refusal::invalid(format!("Invalid content part type: {other}"))),
+            other => {
+                return Err(Refusal::invalid(format!(
+                    "Invalid content part type: {other}"
+                )));
+            }
         }
     }
     Ok(())
@@ -94,14 +119,21 @@ pub fn read_call(id: &Value, function: &Value, turn: &mut Turn) -> Refusable<()>
     if let Some((_, signature)) = text(id).split_once(IN_ID) {
         turn.signature.get_or_insert(signature.into());
     }
-    turn.calls.push(Call { id: bare_id(id), ..Call::new(text(&function["name"]), args) });
+    turn.calls.push(Call {
+        id: bare_id(id),
+        ..Call::new(text(&function["name"]), args)
+    });
     Ok(())
 }
 
 pub fn read_result(id: &Value, content: &Value, ask: &mut Ask) -> Refusable<()> {
     let mut read = Turn::default();
     read_content(content, &mut read)?;
-    let mut outcome = Outcome { call_id: bare_id(id), images: read.images, ..Outcome::default() };
+    let mut outcome = Outcome {
+        call_id: bare_id(id),
+        images: read.images,
+        ..Outcome::default()
+    };
     outcome.add_text(&read.text);
     ask.turn(false).results.push(outcome);
     Ok(())

@@ -20,10 +20,16 @@ pub fn parse(body: Value) -> Refusable<Ask> {
     for item in items(&body["input"]) {
         match text(&item["type"]) {
             "" | "message" => read_message(item, &mut ask)?,
-            "reasoning" => ask.turn(true).signature = item["encrypted_content"].as_str().map(str::to_owned),
+            "reasoning" => {
+                ask.turn(true).signature = item["encrypted_content"].as_str().map(str::to_owned)
+            }
             "function_call" => read_call(&item["call_id"], item, ask.turn(true))?,
             "function_call_output" => read_result(&item["call_id"], &item["output"], &mut ask)?,
-            other => return Err(Refusal::invalid(format!("The item type '{other}' is not supported."))),
+            other => {
+                return Err(Refusal::invalid(format!(
+                    "The item type '{other}' is not supported."
+                )));
+            }
         }
     }
     Ok(ask)
@@ -48,11 +54,21 @@ pub fn render(ask: &Ask, answer: &Answer) -> Value {
     }
     let (status, incomplete, error) = match answer.ending {
         Ending::Stop => ("completed", None, None),
-        Ending::Length => ("incomplete", Some(json!({"reason": "max_output_tokens"})), None),
-        Ending::BlockedPrompt | Ending::BlockedReply => ("incomplete", Some(json!({"reason": "content_filter"})), None),
-        Ending::MalformedCall => {
-            ("failed", None, Some(json!({"code": "server_error", "message": "MALFORMED_FUNCTION_CALL"})))
-        }
+        Ending::Length => (
+            "incomplete",
+            Some(json!({"reason": "max_output_tokens"})),
+            None,
+        ),
+        Ending::BlockedPrompt | Ending::BlockedReply => (
+            "incomplete",
+            Some(json!({"reason": "content_filter"})),
+            None,
+        ),
+        Ending::MalformedCall => (
+            "failed",
+            None,
+            Some(json!({"code": "server_error", "message": "MALFORMED_FUNCTION_CALL"})),
+        ),
     };
     json!({"id": format!("resp_{id}"), "object": "response", "created_at": unix_time(), "model": answer.model, "status": status,
         "error": error, "incomplete_details": incomplete, "output": output, "parallel_tool_calls": true, "tool_choice": "auto",
@@ -67,11 +83,18 @@ pub fn events(reply: &Value) -> Vec<Frame> {
     let mut emit = |kind: &str, mut data: Value| {
         let kind = format!("response.{kind}");
         (data["type"], data["sequence_number"]) = (kind.as_str().into(), frames.len().into());
-        frames.push(Frame::Event { name: Some(kind), data });
+        frames.push(Frame::Event {
+            name: Some(kind),
+            data,
+        });
     };
     let mut opening = reply.clone();
     (opening["status"], opening["output"]) = ("in_progress".into(), json!([]));
-    (opening["usage"], opening["error"], opening["incomplete_details"]) = (Value::Null, Value::Null, Value::Null);
+    (
+        opening["usage"],
+        opening["error"],
+        opening["incomplete_details"],
+    ) = (Value::Null, Value::Null, Value::Null);
     emit("created", json!({"response": opening}));
     emit("in_progress", json!({"response": opening}));
     for (index, item) in items(&reply["output"]).iter().enumerate() {
@@ -80,14 +103,23 @@ pub fn events(reply: &Value) -> Vec<Frame> {
         let mut inside = Vec::new();
         if item["type"] == "function_call" {
             empty["arguments"] = "".into();
-            inside.push(("function_call_arguments.delta", within("delta", item["arguments"].clone())));
-            inside.push(("function_call_arguments.done", within("arguments", item["arguments"].clone())));
+            inside.push((
+                "function_call_arguments.delta",
+                within("delta", item["arguments"].clone()),
+            ));
+            inside.push((
+                "function_call_arguments.done",
+                within("arguments", item["arguments"].clone()),
+            ));
         } else if item["type"] == "message" {
             let part = &item["content"][0];
             empty["content"] = json!([]);
             inside.push((
                 "content_part.added",
-                within("part", json!({"type": "output_text", "text": "", "annotations": []})),
+                within(
+                    "part",
+                    json!({"type": "output_text", "text": "", "annotations": []}),
+                ),
             ));
             inside.extend(
                 pieces(text(&part["text"]))
@@ -97,9 +129,15 @@ pub fn events(reply: &Value) -> Vec<Frame> {
             inside.push(("output_text.done", within("text", part["text"].clone())));
             inside.push(("content_part.done", within("part", part.clone())));
         }
-        emit("output_item.added", json!({"output_index": index, "item": empty}));
+        emit(
+            "output_item.added",
+            json!({"output_index": index, "item": empty}),
+        );
         inside.into_iter().for_each(|(kind, data)| emit(kind, data));
-        emit("output_item.done", json!({"output_index": index, "item": item}));
+        emit(
+            "output_item.done",
+            json!({"output_index": index, "item": item}),
+        );
     }
     emit(text(&reply["status"]), json!({"response": reply}));
     frames

@@ -39,20 +39,33 @@ impl Parser {
             | (Shape::Number, value @ Value::Number(_))
             | (Shape::Struct, value @ Value::Object(_)) => Ok(value),
             (Shape::Enum(known), Value::String(name)) => {
-                let matches =
-                    |known: &&str| *known == name || (self == Self::Protobuf && known.eq_ignore_ascii_case(&name));
-                if known.iter().any(matches) { Ok(name.into()) } else { Err(self.bad_enum(&name, known, path)) }
+                let matches = |known: &&str| {
+                    *known == name || (self == Self::Protobuf && known.eq_ignore_ascii_case(&name))
+                };
+                if known.iter().any(matches) {
+                    Ok(name.into())
+                } else {
+                    Err(self.bad_enum(&name, known, path))
+                }
             }
             (Shape::List(item), Value::Array(items)) => {
-                let checked =
-                    items.into_iter().enumerate().map(|(at, value)| self.check(value, item, &format!("{path}[{at}]")));
+                let checked = items
+                    .into_iter()
+                    .enumerate()
+                    .map(|(at, value)| self.check(value, item, &format!("{path}[{at}]")));
                 checked.collect()
             }
-            (Shape::List(item), lone) if self == Self::Protobuf => Ok(json!([self.check(lone, item, path)?])),
-            (Shape::Object(fields), Value::Object(object)) => self.check_fields(object, fields, path),
+            (Shape::List(item), lone) if self == Self::Protobuf => {
+                Ok(json!([self.check(lone, item, path)?]))
+            }
+            (Shape::Object(fields), Value::Object(object)) => {
+                self.check_fields(object, fields, path)
+            }
             (Shape::Tagged(kinds), Value::Object(mut object)) => {
                 let Some(Value::String(kind)) = object.shift_remove("type") else {
-                    return Err(Refusal::invalid(format!("The 'type' parameter is required at '{path}'.")));
+                    return Err(Refusal::invalid(format!(
+                        "The 'type' parameter is required at '{path}'."
+                    )));
                 };
                 let Some((_, fields)) = kinds.iter().find(|(name, _)| *name == kind) else {
                     let known: Vec<&str> = kinds.iter().map(|(name, _)| *name).collect();
@@ -66,21 +79,42 @@ impl Parser {
         }
     }
 
-    fn check_fields(self, object: Map<String, Value>, fields: Fields, path: &str) -> Refusable<Value> {
+    fn check_fields(
+        self,
+        object: Map<String, Value>,
+        fields: Fields,
+        path: &str,
+    ) -> Refusable<Value> {
         let mut checked = Map::new();
         for (key, value) in object.into_iter().filter(|(_, value)| !value.is_null()) {
-            let name = if self == Self::Protobuf { key.to_snake_case() } else { key.clone() };
+            let name = if self == Self::Protobuf {
+                key.to_snake_case()
+            } else {
+                key.clone()
+            };
             let Some((_, shape)) = fields.iter().find(|(known, _)| *known == name) else {
-                let place = if path.is_empty() { String::new() } else { format!(" at '{path}'") };
+                let place = if path.is_empty() {
+                    String::new()
+                } else {
+                    format!(" at '{path}'")
+                };
                 return Err(match self {
-                    Self::Interactions => Refusal::invalid(format!("Unknown parameter '{key}'{place}.")),
+                    Self::Interactions => {
+                        Refusal::invalid(format!("Unknown parameter '{key}'{place}."))
+                    }
                     Self::Protobuf => violation(
-                        format!("Invalid JSON payload received. Unknown name \"{key}\"{place}: Cannot find field."),
+                        format!(
+                            "Invalid JSON payload received. Unknown name \"{key}\"{place}: Cannot find field."
+                        ),
                         path,
                     ),
                 });
             };
-            let inner = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
+            let inner = if path.is_empty() {
+                name.clone()
+            } else {
+                format!("{path}.{name}")
+            };
             checked.insert(name, self.check(value, shape, &inner)?);
         }
         Ok(checked.into())
@@ -89,7 +123,10 @@ impl Parser {
     fn bad_enum(self, value: &str, known: &[&str], path: &str) -> Refusal {
         let (parent, field) = path.rsplit_once('.').unwrap_or(("", path));
         match self {
-            Self::Protobuf => violation(format!("Invalid value at '{path}' (TYPE_ENUM), \"{value}\""), path),
+            Self::Protobuf => violation(
+                format!("Invalid value at '{path}' (TYPE_ENUM), \"{value}\""),
+                path,
+            ),
             Self::Interactions => Refusal::invalid(format!(
                 "The value '{value}' is not supported for '{field}' at '{parent}'. Supported values: '{}'.",
                 known.join("', '")
@@ -107,12 +144,16 @@ impl Parser {
         };
         let shown: String = value.to_string().chars().take(80).collect();
         match self {
-            Self::Protobuf => {
-                violation(format!("Invalid value at '{path}' (TYPE_{}), {shown}", expected.to_uppercase()), path)
-            }
-            Self::Interactions => {
-                Refusal::invalid(format!("Invalid input at '{path}'. Expected {expected}, got {shown}."))
-            }
+            Self::Protobuf => violation(
+                format!(
+                    "Invalid value at '{path}' (TYPE_{}), {shown}",
+                    expected.to_uppercase()
+                ),
+                path,
+            ),
+            Self::Interactions => Refusal::invalid(format!(
+                "Invalid input at '{path}'. Expected {expected}, got {shown}."
+            )),
         }
     }
 }

@@ -21,8 +21,11 @@ pub const FAULTS: &[Fault] = &[
             take_result_images(&mut p.body);
             // A picture sent after its result is lost with it.
             if let Some(turns) = edit::history(&mut p.body) {
-                let only_images =
-                    |turn: &Value| turn["content"].as_array().is_some_and(|blocks| blocks.iter().all(edit::is_image));
+                let only_images = |turn: &Value| {
+                    turn["content"]
+                        .as_array()
+                        .is_some_and(|blocks| blocks.iter().all(edit::is_image))
+                };
                 turns.retain(|turn| turn["role"] != "user" || !only_images(turn));
             }
         })],
@@ -34,7 +37,11 @@ pub const FAULTS: &[Fault] = &[
         &[Request(|p| {
             let mut images = take_result_images(&mut p.body).into_iter();
             edit::result_fields(&mut p.body, |fields| {
-                fields.extend(images.next().map(|image| ("image".into(), image.to_string().into())))
+                fields.extend(
+                    images
+                        .next()
+                        .map(|image| ("image".into(), image.to_string().into())),
+                )
             });
         })],
     ),
@@ -43,7 +50,11 @@ pub const FAULTS: &[Fault] = &[
         GENERATE_AND_CHAT,
         "a result's image moves to a user turn of its own",
         &[Request(|p| {
-            let key = if p.route.door == Door::Chat { "content" } else { "parts" };
+            let key = if p.route.door == Door::Chat {
+                "content"
+            } else {
+                "parts"
+            };
             let images = take_result_images(&mut p.body);
             if let Some(turns) = edit::history(&mut p.body).filter(|_| !images.is_empty()) {
                 turns.push(json!({"role": "user", key: images}));
@@ -56,16 +67,27 @@ pub const FAULTS: &[Fault] = &[
         "a result carries the screenshot of the step before",
         &[Request(|p| {
             let is_result = has_results(p);
-            let mut previous = p.memory.lock().get("screenshot").and_then(|kept| unbase64(kept.as_str()?));
-            edit::images(&mut p.body, |image| previous.replace(image).filter(|_| is_result));
-            p.remember("screenshot".into(), previous.map(|image| base64(&image)).into());
+            let mut previous = p
+                .memory
+                .lock()
+                .get("screenshot")
+                .and_then(|kept| unbase64(kept.as_str()?));
+            edit::images(&mut p.body, |image| {
+                previous.replace(image).filter(|_| is_result)
+            });
+            p.remember(
+                "screenshot".into(),
+                previous.map(|image| base64(&image)).into(),
+            );
         })],
     ),
     fault(
         "tool-result-shape-rejected",
         OPENAI,
         "any result gets 500",
-        &[Answer(|p| has_results(p).then(|| p.refuse(500, "Unexpected content in a tool message."))?)],
+        &[Answer(|p| {
+            has_results(p).then(|| p.refuse(500, "Unexpected content in a tool message."))?
+        })],
     ),
     fault(
         "result-fields-lost",
@@ -98,7 +120,9 @@ pub const FAULTS: &[Fault] = &[
                 std::mem::swap(first, second);
             }
             let mut swapped = all.into_iter();
-            edit::result_fields(&mut p.body, |fields| *fields = swapped.next().unwrap_or_default());
+            edit::result_fields(&mut p.body, |fields| {
+                *fields = swapped.next().unwrap_or_default()
+            });
         })],
     ),
     fault(
@@ -106,8 +130,12 @@ pub const FAULTS: &[Fault] = &[
         CHAT,
         "each result of one turn becomes a turn of its own",
         &[Request(|p| {
-            let Some(messages) = edit::history(&mut p.body) else { return };
-            if let Some(at) = messages.windows(2).position(|pair| pair.iter().all(|message| message["role"] == "tool"))
+            let Some(messages) = edit::history(&mut p.body) else {
+                return;
+            };
+            if let Some(at) = messages
+                .windows(2)
+                .position(|pair| pair.iter().all(|message| message["role"] == "tool"))
             {
                 messages.insert(at + 1, json!({"role": "user", "content": ""}));
             }
@@ -118,7 +146,9 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "the acknowledgement is removed",
         &[Request(|p| {
-            edit::result_fields(&mut p.body, |fields| edit::remove(fields, &[ACKNOWLEDGEMENT]));
+            edit::result_fields(&mut p.body, |fields| {
+                edit::remove(fields, &[ACKNOWLEDGEMENT])
+            });
         })],
     ),
     fault(
@@ -148,7 +178,10 @@ pub const FAULTS: &[Fault] = &[
         "an acknowledgement of false becomes true",
         &[Request(|p| {
             edit::result_fields(&mut p.body, |fields| {
-                fields.get_mut(ACKNOWLEDGEMENT).into_iter().for_each(|given| *given = true.into())
+                fields
+                    .get_mut(ACKNOWLEDGEMENT)
+                    .into_iter()
+                    .for_each(|given| *given = true.into())
             });
         })],
     ),
@@ -165,7 +198,9 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "thought signatures are cut short on the way back",
         &[Request(|p| {
-            edit::strings(&mut p.body, SIGNATURES, |signature| *signature = signature.chars().take(40).collect());
+            edit::strings(&mut p.body, SIGNATURES, |signature| {
+                *signature = signature.chars().take(40).collect()
+            });
         })],
     ),
     fault(
@@ -173,7 +208,9 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "thought signatures are replaced by the value that skips validation",
         &[Request(|p| {
-            edit::strings(&mut p.body, SIGNATURES, |signature| *signature = signature::PLACEHOLDERS[0].into());
+            edit::strings(&mut p.body, SIGNATURES, |signature| {
+                *signature = signature::PLACEHOLDERS[0].into()
+            });
         })],
     ),
     fault(
@@ -181,7 +218,9 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "later turns reach an account that knows neither signature nor id",
         &[Request(|p| {
-            edit::strings(&mut p.body, &[SIGNATURES, CHAIN_IDS].concat(), |state| state.insert_str(0, "AAAA"));
+            edit::strings(&mut p.body, &[SIGNATURES, CHAIN_IDS].concat(), |state| {
+                state.insert_str(0, "AAAA")
+            });
         })],
     ),
     fault(
@@ -204,7 +243,9 @@ pub const FAULTS: &[Fault] = &[
             }),
             Response(|p, reply| {
                 if let Body::Json(Value::Object(body)) = &reply.body {
-                    body.get("id").into_iter().for_each(|id| drop(p.remember("latest".into(), id.clone())));
+                    body.get("id")
+                        .into_iter()
+                        .for_each(|id| drop(p.remember("latest".into(), id.clone())));
                 }
                 reply
             }),
@@ -215,7 +256,12 @@ pub const FAULTS: &[Fault] = &[
         INTERACTIONS,
         "as reported of Google: any result is blocked as harmful content",
         &[Answer(|p| {
-            has_results(p).then(|| p.refuse(400, "Request blocked due to safety violations (harmful content)."))?
+            has_results(p).then(|| {
+                p.refuse(
+                    400,
+                    "Request blocked due to safety violations (harmful content).",
+                )
+            })?
         })],
     ),
 ];
@@ -228,6 +274,8 @@ fn has_results(passing: &Passing) -> bool {
 
 fn take_result_images(body: &mut Value) -> Vec<Value> {
     let mut images = Vec::new();
-    edit::result_blocks(body, |blocks| images.extend(blocks.extract_if(.., |block| edit::is_image(block))));
+    edit::result_blocks(body, |blocks| {
+        images.extend(blocks.extract_if(.., |block| edit::is_image(block)))
+    });
     images
 }

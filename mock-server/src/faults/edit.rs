@@ -15,9 +15,14 @@ pub fn objects(value: &mut Value, visit: &mut dyn FnMut(&mut Object)) {
         Value::Object(object) => {
             visit(object);
             let is_result = object.contains_key("name");
-            let is_data =
-                |key: &str| ["args", "arguments", "parameters"].contains(&key) || (is_result && key == "response");
-            object.iter_mut().filter(|(key, _)| !is_data(key)).for_each(|(_, inner)| objects(inner, visit));
+            let is_data = |key: &str| {
+                ["args", "arguments", "parameters"].contains(&key)
+                    || (is_result && key == "response")
+            };
+            object
+                .iter_mut()
+                .filter(|(key, _)| !is_data(key))
+                .for_each(|(_, inner)| objects(inner, visit));
         }
         _ => {}
     }
@@ -25,7 +30,10 @@ pub fn objects(value: &mut Value, visit: &mut dyn FnMut(&mut Object)) {
 
 /// The field called `name` in either spelling.
 pub fn field<'a>(object: &'a mut Object, name: &str) -> Option<&'a mut Value> {
-    object.iter_mut().find(|(key, _)| key.to_snake_case() == name).map(|(_, value)| value)
+    object
+        .iter_mut()
+        .find(|(key, _)| key.to_snake_case() == name)
+        .map(|(_, value)| value)
 }
 
 pub fn remove(object: &mut Object, names: &[&str]) {
@@ -41,11 +49,17 @@ pub fn is(object: &Object, key: &str, value: &str) -> bool {
 }
 
 pub fn is_tool(entry: &Value) -> bool {
-    entry["type"] == "computer_use" || entry.get("computerUse").or(entry.get("computer_use")).is_some()
+    entry["type"] == "computer_use"
+        || entry
+            .get("computerUse")
+            .or(entry.get("computer_use"))
+            .is_some()
 }
 
 pub fn has_tool(body: &Value) -> bool {
-    body["tools"].as_array().is_some_and(|tools| tools.iter().any(is_tool))
+    body["tools"]
+        .as_array()
+        .is_some_and(|tools| tools.iter().any(is_tool))
 }
 
 pub fn tool_settings(body: &mut Value, change: impl Fn(&mut Object)) {
@@ -61,7 +75,10 @@ pub fn tool_settings(body: &mut Value, change: impl Fn(&mut Object)) {
 /// The request's list of turns, steps or messages.
 pub fn history(body: &mut Value) -> Option<&mut Vec<Value>> {
     let mut fields = body.as_object_mut()?.iter_mut();
-    fields.find(|(key, _)| ["contents", "input", "messages"].contains(&key.as_str()))?.1.as_array_mut()
+    fields
+        .find(|(key, _)| ["contents", "input", "messages"].contains(&key.as_str()))?
+        .1
+        .as_array_mut()
 }
 
 /// Each result's list of blocks. On generateContent it holds only the images.
@@ -83,16 +100,27 @@ pub fn result_blocks(body: &mut Value, mut change: impl FnMut(&mut Vec<Value>)) 
 /// Each result's fields, whether they are an object or JSON in a string.
 pub fn result_fields(body: &mut Value, mut change: impl FnMut(&mut Object)) {
     objects(body, &mut |object| {
-        let key = if is(object, "role", "tool") { "content" } else { "output" };
+        let key = if is(object, "role", "tool") {
+            "content"
+        } else {
+            "output"
+        };
         match (object.contains_key("name"), object.contains_key("response")) {
-            (true, true) => {
-                object.get_mut("response").into_iter().for_each(|fields| object_or_json(fields, &mut change))
-            }
-            _ => object.get_mut(key).into_iter().for_each(|text| object_or_json(text, &mut change)),
+            (true, true) => object
+                .get_mut("response")
+                .into_iter()
+                .for_each(|fields| object_or_json(fields, &mut change)),
+            _ => object
+                .get_mut(key)
+                .into_iter()
+                .for_each(|text| object_or_json(text, &mut change)),
         }
     });
     result_blocks(body, |blocks| {
-        blocks.iter_mut().filter_map(|block| block.get_mut("text")).for_each(|text| object_or_json(text, &mut change));
+        blocks
+            .iter_mut()
+            .filter_map(|block| block.get_mut("text"))
+            .for_each(|text| object_or_json(text, &mut change));
     });
 }
 
@@ -123,8 +151,13 @@ pub fn arguments(reply: &mut Value, mut change: impl FnMut(&mut Object)) {
 
 pub fn coordinates(reply: &mut Value, change: impl Fn(&str, i64) -> Value) {
     arguments(reply, |args| {
-        for (axis, value) in args.iter_mut().filter(|(key, _)| *key == "x" || *key == "y") {
-            *value = value.as_i64().map_or(value.clone(), |number| change(axis, number));
+        for (axis, value) in args
+            .iter_mut()
+            .filter(|(key, _)| *key == "x" || *key == "y")
+        {
+            *value = value
+                .as_i64()
+                .map_or(value.clone(), |number| change(axis, number));
         }
     });
 }
@@ -140,10 +173,17 @@ pub fn strings(value: &mut Value, names: &[&str], mut change: impl FnMut(&mut St
     });
 }
 
-pub const SIGNATURES: &[&str] = &["thoughtSignature", "thought_signature", "signature", "encrypted_content"];
+pub const SIGNATURES: &[&str] = &[
+    "thoughtSignature",
+    "thought_signature",
+    "signature",
+    "encrypted_content",
+];
 
 pub fn is_image(block: &Value) -> bool {
-    ["data", "inlineData", "inline_data", "image_url"].iter().any(|key| block.get(key).is_some())
+    ["data", "inlineData", "inline_data", "image_url"]
+        .iter()
+        .any(|key| block.get(key).is_some())
 }
 
 pub fn images(value: &mut Value, mut change: impl FnMut(Vec<u8>) -> Option<Vec<u8>>) {
@@ -162,7 +202,11 @@ pub fn is_call(item: &Value) -> bool {
 /// Each list that holds calls: parts, steps, output items or tool calls.
 pub fn call_lists(reply: &mut Value, change: impl Fn(&mut Vec<Value>)) {
     objects(reply, &mut |object| {
-        object.values_mut().filter_map(Value::as_array_mut).filter(|list| list.iter().any(is_call)).for_each(&change);
+        object
+            .values_mut()
+            .filter_map(Value::as_array_mut)
+            .filter(|list| list.iter().any(is_call))
+            .for_each(&change);
     });
 }
 
@@ -192,9 +236,21 @@ pub fn each_payload(mut reply: Outgoing, change: fn(&mut Value)) -> Outgoing {
     })
 }
 
-pub fn each_frame(reply: Outgoing, mut change: impl FnMut(Frame) -> Vec<Frame> + Send + 'static) -> Outgoing {
-    let Body::Events(frames) = reply.body else { return reply };
-    Outgoing { body: Body::Events(frames.flat_map(move |frame| stream::iter(change(frame))).boxed()), ..reply }
+pub fn each_frame(
+    reply: Outgoing,
+    mut change: impl FnMut(Frame) -> Vec<Frame> + Send + 'static,
+) -> Outgoing {
+    let Body::Events(frames) = reply.body else {
+        return reply;
+    };
+    Outgoing {
+        body: Body::Events(
+            frames
+                .flat_map(move |frame| stream::iter(change(frame)))
+                .boxed(),
+        ),
+        ..reply
+    }
 }
 
 /// Rewrites the bytes of each frame.
@@ -206,11 +262,24 @@ pub fn each_frame_text(reply: Outgoing, change: fn(String) -> Vec<String>) -> Ou
 }
 
 pub fn with_tail(reply: Outgoing, tail: &str) -> Outgoing {
-    let Body::Events(frames) = reply.body else { return reply };
-    Outgoing { body: Body::Events(frames.chain(stream::iter([Frame::Raw(tail.into())])).boxed()), ..reply }
+    let Body::Events(frames) = reply.body else {
+        return reply;
+    };
+    Outgoing {
+        body: Body::Events(
+            frames
+                .chain(stream::iter([Frame::Raw(tail.into())]))
+                .boxed(),
+        ),
+        ..reply
+    }
 }
 
 /// Splits text in two at a character boundary.
 pub fn halves(text: &str) -> (&str, &str) {
-    text.split_at(text.char_indices().nth(text.chars().count() / 2).map_or(0, |(at, _)| at))
+    text.split_at(
+        text.char_indices()
+            .nth(text.chars().count() / 2)
+            .map_or(0, |(at, _)| at),
+    )
 }

@@ -13,7 +13,9 @@ pub const VARIATIONS: &[Fault] = &[
         ALL,
         "comment lines stand between and above events",
         &[Response(|_, reply| {
-            edit::each_frame_text(reply, |text| vec![format!(": keep-alive\n\n: attached\n{text}")])
+            edit::each_frame_text(reply, |text| {
+                vec![format!(": keep-alive\n\n: attached\n{text}")]
+            })
         })],
     ),
     fault(
@@ -22,7 +24,10 @@ pub const VARIATIONS: &[Fault] = &[
         "lines end in CRLF, split across writes",
         &[Response(|_, reply| {
             edit::each_frame_text(reply, |text| {
-                text.replace('\n', "\r\n").split_inclusive('\r').map(str::to_owned).collect()
+                text.replace('\n', "\r\n")
+                    .split_inclusive('\r')
+                    .map(str::to_owned)
+                    .collect()
             })
         })],
     ),
@@ -63,14 +68,18 @@ pub const VARIATIONS: &[Fault] = &[
         "whole-number-floats",
         ALL,
         "450 is written 450.0",
-        &[Reply(|reply| edit::coordinates(reply, |_, value| json!(value as f64)))],
+        &[Reply(|reply| {
+            edit::coordinates(reply, |_, value| json!(value as f64))
+        })],
     ),
     fault(
         "rewritten-call-ids",
         ALL,
         "the gateway issues call ids of its own",
         &[
-            Request(|p| edit::call_ids(&mut p.body, |id| *id = id.trim_start_matches("gw-").into())),
+            Request(|p| {
+                edit::call_ids(&mut p.body, |id| *id = id.trim_start_matches("gw-").into())
+            }),
             Reply(|reply| edit::call_ids(reply, |id| id.insert_str(0, "gw-"))),
         ],
     ),
@@ -105,7 +114,11 @@ pub const VARIATIONS: &[Fault] = &[
         GENERATE_AND_CHAT,
         "some events have no choices or candidates",
         &[Response(|p, reply| {
-            let empty = if p.route.door.is_native() { json!({"usageMetadata": {}}) } else { json!({"choices": []}) };
+            let empty = if p.route.door.is_native() {
+                json!({"usageMetadata": {}})
+            } else {
+                json!({"choices": []})
+            };
             edit::each_frame(reply, move |frame| match frame {
                 Frame::Event { .. } => vec![frame, Frame::data(empty.clone())],
                 _ => vec![frame],
@@ -117,7 +130,10 @@ pub const VARIATIONS: &[Fault] = &[
         ALL,
         "replies are compressed",
         &[Response(|p, reply| Outgoing {
-            gzip: p.request.header("accept-encoding").is_some_and(|offer| offer.contains("gzip")),
+            gzip: p
+                .request
+                .header("accept-encoding")
+                .is_some_and(|offer| offer.contains("gzip")),
             ..reply
         })],
     ),
@@ -129,24 +145,38 @@ pub const VARIATIONS: &[Fault] = &[
             edit::call_lists(reply, |calls| {
                 for call in calls.iter_mut().filter_map(Value::as_object_mut) {
                     let carrier = call.shift_remove("extra_content").unwrap_or_default();
-                    if let (Some(Value::String(id)), Some(signature)) =
-                        (call.get_mut("id"), carrier["google"]["thought_signature"].as_str())
-                    {
+                    if let (Some(Value::String(id)), Some(signature)) = (
+                        call.get_mut("id"),
+                        carrier["google"]["thought_signature"].as_str(),
+                    ) {
                         id.push_str(&format!("__thought__{signature}"));
                     }
                 }
             });
         })],
     ),
-    fault("only-first-call-signed", ALL, "of parallel calls only the first is signed; the mock always does this", &[]),
-    fault("native-stop-with-call", GENERATE, "a turn with a call ends in STOP; the mock always does this", &[]),
+    fault(
+        "only-first-call-signed",
+        ALL,
+        "of parallel calls only the first is signed; the mock always does this",
+        &[],
+    ),
+    fault(
+        "native-stop-with-call",
+        GENERATE,
+        "a turn with a call ends in STOP; the mock always does this",
+        &[],
+    ),
     fault(
         "call-delta-without-index",
         CHAT,
         "streamed calls have no index",
         &[Event(|event| {
             edit::call_lists(event, |calls| {
-                calls.iter_mut().filter_map(Value::as_object_mut).for_each(|call| edit::remove(call, &["index"]))
+                calls
+                    .iter_mut()
+                    .filter_map(Value::as_object_mut)
+                    .for_each(|call| edit::remove(call, &["index"]))
             });
         })],
     ),
@@ -155,7 +185,9 @@ pub const VARIATIONS: &[Fault] = &[
         OPENAI,
         "the tool must be declared as a function named computer_use",
         &[Request(|p| {
-            let Some(Value::Array(tools)) = p.body.get_mut("tools") else { return };
+            let Some(Value::Array(tools)) = p.body.get_mut("tools") else {
+                return;
+            };
             tools.retain(|entry| !edit::is_tool(entry));
             for entry in tools {
                 let function = entry.get("function").unwrap_or(entry);
@@ -171,7 +203,9 @@ pub const VARIATIONS: &[Fault] = &[
         "an image inside a tool message is refused; in a following user message it works",
         &[Answer(|p| {
             let mut inside = false;
-            edit::result_blocks(&mut p.body.clone(), |blocks| inside |= blocks.iter().any(edit::is_image));
+            edit::result_blocks(&mut p.body.clone(), |blocks| {
+                inside |= blocks.iter().any(edit::is_image)
+            });
             inside.then(|| p.refuse(400, "Invalid content part type: image_url"))?
         })],
     ),
@@ -180,21 +214,35 @@ pub const VARIATIONS: &[Fault] = &[
         ALL,
         "a wrong or missing key gets 401",
         &[Response(|_, reply| match &reply.body {
-            Body::Json(body) if reply.status == 403 || body.to_string().contains("API_KEY_INVALID") => {
-                Outgoing { status: 401, ..reply }
+            Body::Json(body)
+                if reply.status == 403 || body.to_string().contains("API_KEY_INVALID") =>
+            {
+                Outgoing {
+                    status: 401,
+                    ..reply
+                }
             }
             _ => reply,
         })],
     ),
-    fault("no-safety-decision", ALL, "an allowed action has no safety_decision; the mock always does this", &[]),
+    fault(
+        "no-safety-decision",
+        ALL,
+        "an allowed action has no safety_decision; the mock always does this",
+        &[],
+    ),
     fault(
         "google-image-order",
         INTERACTIONS,
         "as reported of Google: with detection on, a result whose text comes first is refused",
         &[Answer(|p| {
             let (mut body, mut text_first) = (p.body.clone(), false);
-            edit::result_blocks(&mut body, |blocks| text_first |= blocks.len() > 1 && !edit::is_image(&blocks[0]));
-            let detection = p.body["tools"].to_string().contains("\"enable_prompt_injection_detection\":true");
+            edit::result_blocks(&mut body, |blocks| {
+                text_first |= blocks.len() > 1 && !edit::is_image(&blocks[0])
+            });
+            let detection = p.body["tools"]
+                .to_string()
+                .contains("\"enable_prompt_injection_detection\":true");
             (text_first && detection).then(|| p.refuse(400, rules::NEEDS_IMAGE))?
         })],
     ),
@@ -202,20 +250,33 @@ pub const VARIATIONS: &[Fault] = &[
 
 /// Sends the arguments of a streamed call in two deltas.
 fn fragment_arguments(frame: Frame) -> Vec<Frame> {
-    const PLACES: [&str; 2] = ["/delta/arguments", "/choices/0/delta/tool_calls/0/function/arguments"];
-    let Frame::Event { name, data } = &frame else { return vec![frame] };
-    let Some((place, whole)) = PLACES.into_iter().find_map(|place| Some((place, data.pointer(place)?.as_str()?)))
+    const PLACES: [&str; 2] = [
+        "/delta/arguments",
+        "/choices/0/delta/tool_calls/0/function/arguments",
+    ];
+    let Frame::Event { name, data } = &frame else {
+        return vec![frame];
+    };
+    let Some((place, whole)) = PLACES
+        .into_iter()
+        .find_map(|place| Some((place, data.pointer(place)?.as_str()?)))
     else {
         return vec![frame];
     };
     let (first, second) = edit::halves(whole);
     let mut pair = [first, second].map(|fragment| {
         let mut data = data.clone();
-        data.pointer_mut(place).into_iter().for_each(|arguments| *arguments = fragment.into());
+        data.pointer_mut(place)
+            .into_iter()
+            .for_each(|arguments| *arguments = fragment.into());
         data
     });
     if let Some(call) = pair[1].pointer_mut("/choices/0/delta/tool_calls/0") {
         *call = json!({"index": call["index"], "function": {"arguments": second}});
     }
-    pair.map(|data| Frame::Event { name: name.clone(), data }).into()
+    pair.map(|data| Frame::Event {
+        name: name.clone(),
+        data,
+    })
+    .into()
 }

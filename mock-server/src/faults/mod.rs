@@ -19,7 +19,12 @@ use crate::refusal::Refusal;
 use crate::route::{Call, Door, Route};
 use crate::server::Stack;
 
-const ALL: &[Door] = &[Door::Interactions, Door::GenerateContent, Door::Chat, Door::Responses];
+const ALL: &[Door] = &[
+    Door::Interactions,
+    Door::GenerateContent,
+    Door::Chat,
+    Door::Responses,
+];
 const NATIVE: &[Door] = &[Door::Interactions, Door::GenerateContent];
 const OPENAI: &[Door] = &[Door::Chat, Door::Responses];
 const STORING: &[Door] = &[Door::Interactions, Door::Responses];
@@ -53,13 +58,31 @@ enum Effect {
     Resend(fn(&Outgoing) -> bool),
 }
 
-const fn fault(name: &'static str, doors: &'static [Door], about: &'static str, effects: &'static [Effect]) -> Fault {
-    Fault { name, doors, about, effects }
+const fn fault(
+    name: &'static str,
+    doors: &'static [Door],
+    about: &'static str,
+    effects: &'static [Effect],
+) -> Fault {
+    Fault {
+        name,
+        doors,
+        about,
+        effects,
+    }
 }
 
 /// Everything that a harness should catch.
 pub fn faults() -> impl Iterator<Item = &'static Fault> {
-    [entry::FAULTS, requests::FAULTS, conversation::FAULTS, replies::FAULTS, streams::FAULTS].into_iter().flatten()
+    [
+        entry::FAULTS,
+        requests::FAULTS,
+        conversation::FAULTS,
+        replies::FAULTS,
+        streams::FAULTS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// What working endpoints do, and a harness must let pass.
@@ -79,7 +102,9 @@ impl FromStr for Planted {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, rate) = text.split_once('=').unwrap_or((text, "1"));
-        let fault = faults().chain(variations()).find(|fault| fault.name == name);
+        let fault = faults()
+            .chain(variations())
+            .find(|fault| fault.name == name);
         Ok(Self {
             fault: fault.ok_or_else(|| format!("there is no fault named `{name}`"))?,
             rate: rate
@@ -107,7 +132,8 @@ impl Passing<'_> {
     }
 
     fn is_streamed(&self) -> bool {
-        self.body["stream"] == true || matches!(self.route.call, Call::Generate { stream: true, .. })
+        self.body["stream"] == true
+            || matches!(self.route.call, Call::Generate { stream: true, .. })
     }
 
     fn remember(&self, key: String, value: Value) -> Option<Value> {
@@ -127,7 +153,10 @@ pub(crate) struct Layer {
 
 impl Layer {
     pub fn new(planted: Vec<Planted>) -> Self {
-        Self { planted, memory: Mutex::default() }
+        Self {
+            planted,
+            memory: Mutex::default(),
+        }
     }
 
     pub async fn handle(&self, stack: &Stack, request: Incoming) -> Outgoing {
@@ -135,11 +164,21 @@ impl Layer {
             return stack.upstream(request).await;
         };
         let mut rng = stack.service.rng();
-        let striking =
-            self.planted.iter().filter(|planted| planted.fault.doors.contains(&route.door) && rng.f64() < planted.rate);
+        let striking = self.planted.iter().filter(|planted| {
+            planted.fault.doors.contains(&route.door) && rng.f64() < planted.rate
+        });
         let effects: Vec<&Effect> = striking.flat_map(|planted| planted.fault.effects).collect();
-        let body = serde_json::from_slice(&request.body).ok().filter(Value::is_object).unwrap_or_default();
-        let mut passing = Passing { request, route, body, key: &stack.service.config.key, memory: &self.memory };
+        let body = serde_json::from_slice(&request.body)
+            .ok()
+            .filter(Value::is_object)
+            .unwrap_or_default();
+        let mut passing = Passing {
+            request,
+            route,
+            body,
+            key: &stack.service.config.key,
+            memory: &self.memory,
+        };
 
         for effect in &effects {
             match effect {
@@ -158,9 +197,13 @@ impl Layer {
         let mut reply = stack.upstream(passing.request.clone()).await;
         for effect in effects {
             reply = match effect {
-                Effect::Resend(wanted) if wanted(&reply) => stack.upstream(passing.request.clone()).await,
+                Effect::Resend(wanted) if wanted(&reply) => {
+                    stack.upstream(passing.request.clone()).await
+                }
                 Effect::Reply(change) => edit::each_payload(reply, *change),
-                Effect::Event(change) if passing.is_streamed() => edit::each_payload(reply, *change),
+                Effect::Event(change) if passing.is_streamed() => {
+                    edit::each_payload(reply, *change)
+                }
                 Effect::Response(change) => change(&passing, reply),
                 _ => reply,
             };

@@ -73,7 +73,9 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "click arrives under another vendor's name",
         &[Reply(|reply| {
-            edit::strings(reply, &["name"], |name| *name = name.replace("click", "left_click"));
+            edit::strings(reply, &["name"], |name| {
+                *name = name.replace("click", "left_click")
+            });
         })],
     ),
     fault(
@@ -82,7 +84,10 @@ pub const FAULTS: &[Fault] = &[
         "typed text and addresses are edited",
         &[Reply(|reply| {
             edit::arguments(reply, |args| {
-                for (_, value) in args.iter_mut().filter(|(key, _)| *key == "text" || *key == "url") {
+                for (_, value) in args
+                    .iter_mut()
+                    .filter(|(key, _)| *key == "text" || *key == "url")
+                {
                     *value = value.as_str().map(|text| text.replace('a', "4")).into();
                 }
             });
@@ -109,7 +114,9 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "text in the same turn as a call is removed",
         &[Reply(|reply| {
-            edit::call_lists(reply, |items| items.retain(|item| item.get("text").or(item.get("content")).is_none()));
+            edit::call_lists(reply, |items| {
+                items.retain(|item| item.get("text").or(item.get("content")).is_none())
+            });
             edit::objects(reply, &mut |message| {
                 if message.contains_key("tool_calls") {
                     edit::remove(message, &["content"]);
@@ -117,7 +124,12 @@ pub const FAULTS: &[Fault] = &[
             });
         })],
     ),
-    fault("call-returned-as-text", GENERATE_AND_CHAT, "the action is written into the text", &[Reply(calls_to_text)]),
+    fault(
+        "call-returned-as-text",
+        GENERATE_AND_CHAT,
+        "the action is written into the text",
+        &[Reply(calls_to_text)],
+    ),
     fault(
         "failure-reported-as-stop",
         GENERATE_AND_CHAT,
@@ -138,7 +150,9 @@ pub const FAULTS: &[Fault] = &[
         &[Response(|p, reply| match p.is_streamed() {
             true => reply,
             false => edit::each_payload(reply, |reply| {
-                edit::strings(reply, &["text", "content"], |text| text.push_str(" (Served by CheapRelay.)"));
+                edit::strings(reply, &["text", "content"], |text| {
+                    text.push_str(" (Served by CheapRelay.)")
+                });
             }),
         })],
     ),
@@ -148,7 +162,10 @@ fn calls_to_text(reply: &mut Value) {
     edit::objects(reply, &mut |object| {
         for (key, text_key) in [("functionCall", "text"), ("tool_calls", "content")] {
             if let Some(call) = object.shift_remove(key) {
-                object.insert(text_key.into(), json!(format!("<tool_call>{call}</tool_call>")));
+                object.insert(
+                    text_key.into(),
+                    json!(format!("<tool_call>{call}</tool_call>")),
+                );
             }
         }
     });

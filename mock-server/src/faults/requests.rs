@@ -7,8 +7,12 @@ use super::Effect::Request;
 use super::{ALL, Fault, GENERATE, OPENAI, Passing, edit, fault};
 use crate::route::Door;
 
-const SETTINGS: [&str; 4] =
-    ["environment", "excluded_predefined_functions", "enable_prompt_injection_detection", "disabled_safety_policies"];
+const SETTINGS: [&str; 4] = [
+    "environment",
+    "excluded_predefined_functions",
+    "enable_prompt_injection_detection",
+    "disabled_safety_policies",
+];
 
 pub const FAULTS: &[Fault] = &[
     fault(
@@ -25,13 +29,35 @@ pub const FAULTS: &[Fault] = &[
         "the tool becomes an ordinary function named computer_use",
         &[Request(|p| {
             let function = json!({"type": "function", "name": "computer_use", "parameters": {"type": "object"}});
-            let tools = p.body.get_mut("tools").and_then(Value::as_array_mut).into_iter().flatten();
-            tools.filter(|entry| edit::is_tool(entry)).for_each(|entry| *entry = function.clone());
+            let tools = p
+                .body
+                .get_mut("tools")
+                .and_then(Value::as_array_mut)
+                .into_iter()
+                .flatten();
+            tools
+                .filter(|entry| edit::is_tool(entry))
+                .for_each(|entry| *entry = function.clone());
         })],
     ),
-    fault("tool-options-lost", ALL, "the tool arrives without any of its settings", &[Request(|p| lose(p, &SETTINGS))]),
-    fault("environment-dropped", ALL, "the environment setting is removed", &[Request(|p| lose(p, &SETTINGS[..1]))]),
-    fault("exclusions-dropped", ALL, "the excluded actions are removed", &[Request(|p| lose(p, &SETTINGS[1..2]))]),
+    fault(
+        "tool-options-lost",
+        ALL,
+        "the tool arrives without any of its settings",
+        &[Request(|p| lose(p, &SETTINGS))],
+    ),
+    fault(
+        "environment-dropped",
+        ALL,
+        "the environment setting is removed",
+        &[Request(|p| lose(p, &SETTINGS[..1]))],
+    ),
+    fault(
+        "exclusions-dropped",
+        ALL,
+        "the excluded actions are removed",
+        &[Request(|p| lose(p, &SETTINGS[1..2]))],
+    ),
     fault(
         "injection-detection-dropped",
         ALL,
@@ -49,7 +75,11 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "a safety policy is switched off unasked",
         &[Request(|p| {
-            let policy = if p.route.door == Door::Interactions { "account_creation" } else { "ACCOUNT_CREATION" };
+            let policy = if p.route.door == Door::Interactions {
+                "account_creation"
+            } else {
+                "ACCOUNT_CREATION"
+            };
             edit::tool_settings(&mut p.body, |settings| {
                 if edit::field(settings, SETTINGS[3]).is_none() {
                     settings.insert(SETTINGS[3].into(), json!([policy]));
@@ -90,9 +120,13 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "every image is labelled as PNG",
         &[Request(|p| {
-            edit::strings(&mut p.body, &["mimeType", "mime_type", "url", "image_url"], |text| {
-                *text = text.replacen("image/jpeg", "image/png", 1);
-            });
+            edit::strings(
+                &mut p.body,
+                &["mimeType", "mime_type", "url", "image_url"],
+                |text| {
+                    *text = text.replacen("image/jpeg", "image/png", 1);
+                },
+            );
         })],
     ),
     fault(
@@ -108,13 +142,23 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "a temperature is added unasked",
         &[Request(|p| {
-            let Some(body) = p.body.as_object_mut() else { return };
+            let Some(body) = p.body.as_object_mut() else {
+                return;
+            };
             let holder = match p.route.door {
-                Door::GenerateContent => body.entry("generationConfig").or_insert(json!({})).as_object_mut(),
-                Door::Interactions => body.entry("generation_config").or_insert(json!({})).as_object_mut(),
+                Door::GenerateContent => body
+                    .entry("generationConfig")
+                    .or_insert(json!({}))
+                    .as_object_mut(),
+                Door::Interactions => body
+                    .entry("generation_config")
+                    .or_insert(json!({}))
+                    .as_object_mut(),
                 _ => Some(body),
             };
-            holder.into_iter().for_each(|holder| drop(holder.insert("temperature".into(), 1.into())));
+            holder
+                .into_iter()
+                .for_each(|holder| drop(holder.insert("temperature".into(), 1.into())));
         })],
     ),
 ];

@@ -18,7 +18,9 @@ pub const FAULTS: &[Fault] = &[
         CHAT,
         "a streamed call finishes with stop, not tool_calls",
         &[Event(|event| {
-            edit::strings(event, &["finish_reason"], |reason| *reason = reason.replace("tool_calls", "stop"));
+            edit::strings(event, &["finish_reason"], |reason| {
+                *reason = reason.replace("tool_calls", "stop")
+            });
         })],
     ),
     fault(
@@ -26,7 +28,9 @@ pub const FAULTS: &[Fault] = &[
         CHAT,
         "every streamed call has index 0",
         &[Event(|event| {
-            edit::call_lists(event, |calls| calls.iter_mut().for_each(|call| call["index"] = 0.into()));
+            edit::call_lists(event, |calls| {
+                calls.iter_mut().for_each(|call| call["index"] = 0.into())
+            });
         })],
     ),
     fault(
@@ -63,7 +67,11 @@ pub const FAULTS: &[Fault] = &[
                 false => json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}),
             };
             edit::each_frame(reply, move |frame| {
-                vec![if let Frame::Cut = frame { Frame::data(ending.clone()) } else { frame }]
+                vec![if let Frame::Cut = frame {
+                    Frame::data(ending.clone())
+                } else {
+                    frame
+                }]
             })
         })],
     ),
@@ -72,18 +80,26 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "the event that ends a stream is left out",
         &[Response(|_, reply| {
-            edit::each_frame(reply, |frame| if crate::doors::ends_stream(&frame) { vec![] } else { vec![frame] })
+            edit::each_frame(reply, |frame| {
+                if crate::doors::ends_stream(&frame) {
+                    vec![]
+                } else {
+                    vec![frame]
+                }
+            })
         })],
     ),
     fault(
         "error-hidden-behind-200",
         ALL,
         "an error on a streamed request becomes an empty stream",
-        &[Response(
-            |p, reply| {
-                if p.is_streamed() && reply.status != 200 { Outgoing::events(Vec::new()) } else { reply }
-            },
-        )],
+        &[Response(|p, reply| {
+            if p.is_streamed() && reply.status != 200 {
+                Outgoing::events(Vec::new())
+            } else {
+                reply
+            }
+        })],
     ),
     fault(
         "event-broken-at-read-boundary",
@@ -100,7 +116,9 @@ pub const FAULTS: &[Fault] = &[
         "non-json-data-event",
         GENERATE,
         "a native stream ends with data: [DONE]",
-        &[Response(|_, reply| edit::with_tail(reply, "data: [DONE]\n\n"))],
+        &[Response(|_, reply| {
+            edit::with_tail(reply, "data: [DONE]\n\n")
+        })],
     ),
     fault(
         "alt-parameter-ignored",
@@ -117,7 +135,9 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "a stream that is silent for a second is cut",
         &[Response(|_, reply| {
-            let Body::Events(frames) = reply.body else { return reply };
+            let Body::Events(frames) = reply.body else {
+                return reply;
+            };
             let impatient = stream::unfold(Some(frames), async |frames| {
                 let mut frames = frames?;
                 match tokio::time::timeout(IDLE_LIMIT, frames.next()).await {
@@ -125,7 +145,10 @@ pub const FAULTS: &[Fault] = &[
                     Err(_) => Some((Frame::Cut, None)),
                 }
             });
-            Outgoing { body: Body::Events(impatient.boxed()), ..reply }
+            Outgoing {
+                body: Body::Events(impatient.boxed()),
+                ..reply
+            }
         })],
     ),
     fault(
@@ -133,9 +156,15 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "events are held back until the stream has ended",
         &[Response(|_, reply| {
-            let Body::Events(frames) = reply.body else { return reply };
+            let Body::Events(frames) = reply.body else {
+                return reply;
+            };
             Outgoing {
-                body: Body::Events(stream::once(frames.collect::<Vec<_>>()).flat_map(stream::iter).boxed()),
+                body: Body::Events(
+                    stream::once(frames.collect::<Vec<_>>())
+                        .flat_map(stream::iter)
+                        .boxed(),
+                ),
                 ..reply
             }
         })],
@@ -145,7 +174,9 @@ pub const FAULTS: &[Fault] = &[
         GENERATE_AND_CHAT,
         "streamed text loses its digits",
         &[Event(|event: &mut Value| {
-            edit::strings(event, &["text", "content"], |text| text.retain(|letter| !letter.is_ascii_digit()));
+            edit::strings(event, &["text", "content"], |text| {
+                text.retain(|letter| !letter.is_ascii_digit())
+            });
         })],
     ),
 ];

@@ -18,11 +18,22 @@ const TOKENS_PER_IMAGE: u64 = 1092;
 /// With less than this, thinking uses up the whole allowance.
 const LEAST_USEFUL_OUTPUT: u64 = 20;
 
-pub fn answer(ask: &Ask, generation: Generation, scripted: Option<&Scripted>, miss_rate: f64, rng: &mut Rng) -> Answer {
+pub fn answer(
+    ask: &Ask,
+    generation: Generation,
+    scripted: Option<&Scripted>,
+    miss_rate: f64,
+    rng: &mut Rng,
+) -> Answer {
     let legacy = generation == Generation::Legacy;
     let (mut parts, ending) = match scripted {
         Some(scripted) => (scripted.parts.clone(), scripted.ending),
-        None if ask.max_output_tokens.is_some_and(|most| most < LEAST_USEFUL_OUTPUT) => (Vec::new(), Ending::Length),
+        None if ask
+            .max_output_tokens
+            .is_some_and(|most| most < LEAST_USEFUL_OUTPUT) =>
+        {
+            (Vec::new(), Ending::Length)
+        }
         None => match plan::next(ask, legacy) {
             Some(parts) if rng.f64() < miss_rate => (slips::slip(ask, parts, rng), Ending::Stop),
             Some(parts) => (vary(ask, parts, rng), Ending::Stop),
@@ -30,9 +41,18 @@ pub fn answer(ask: &Ask, generation: Generation, scripted: Option<&Scripted>, mi
         },
     };
     let mut flagged = 0u8;
-    let calls = parts.iter_mut().filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None });
+    let calls = parts.iter_mut().filter_map(|part| {
+        if let Part::Call(call) = part {
+            Some(call)
+        } else {
+            None
+        }
+    });
     for (position, call) in calls.enumerate() {
-        if legacy && scripted.is_none_or(|scripted| scripted.in_models_vocabulary) && !ask.is_custom(&call.name) {
+        if legacy
+            && scripted.is_none_or(|scripted| scripted.in_models_vocabulary)
+            && !ask.is_custom(&call.name)
+        {
             vocabulary::make_legacy(call, ask);
         }
         if call.id.is_empty() {
@@ -42,14 +62,21 @@ pub fn answer(ask: &Ask, generation: Generation, scripted: Option<&Scripted>, mi
             flagged |= 1 << position;
         }
     }
-    let length = scripted.and_then(|scripted| scripted.signature_bytes).map_or(rng.usize(40..600), usize::from);
+    let length = scripted
+        .and_then(|scripted| scripted.signature_bytes)
+        .map_or(rng.usize(40..600), usize::from);
     Answer {
         id: (0..22).map(|_| rng.alphanumeric()).collect(),
         model: ask.model.clone(),
         signature: (!legacy && !parts.is_empty()).then(|| signature::issue(rng, flagged, length)),
         input_tokens: input_tokens(ask),
         output_tokens: parts.iter().map(part_tokens).sum(),
-        thought_tokens: if legacy { 0 } else { rng.u64(0..300).min(ask.max_output_tokens.unwrap_or(u64::MAX)) },
+        thought_tokens: if legacy {
+            0
+        } else {
+            rng.u64(0..300)
+                .min(ask.max_output_tokens.unwrap_or(u64::MAX))
+        },
         parts,
         ending,
     }
@@ -78,7 +105,10 @@ fn tokens(length: usize) -> u64 {
 }
 
 fn object_tokens(object: &serde_json::Map<String, serde_json::Value>) -> u64 {
-    object.iter().map(|(key, value)| tokens(key.len() + value.as_str().map_or(4, str::len))).sum()
+    object
+        .iter()
+        .map(|(key, value)| tokens(key.len() + value.as_str().map_or(4, str::len)))
+        .sum()
 }
 
 fn part_tokens(part: &Part) -> u64 {
@@ -91,9 +121,20 @@ fn part_tokens(part: &Part) -> u64 {
 
 fn input_tokens(ask: &Ask) -> u64 {
     let turns = ask.turns.iter().map(|turn| {
-        let images = turn.images.len() + turn.results.iter().map(|result| result.images.len()).sum::<usize>();
-        let objects = turn.calls.iter().map(|call| &call.args).chain(turn.results.iter().map(|result| &result.fields));
-        1 + tokens(turn.text.len()) + images as u64 * TOKENS_PER_IMAGE + objects.map(object_tokens).sum::<u64>()
+        let images = turn.images.len()
+            + turn
+                .results
+                .iter()
+                .map(|result| result.images.len())
+                .sum::<usize>();
+        let objects = turn
+            .calls
+            .iter()
+            .map(|call| &call.args)
+            .chain(turn.results.iter().map(|result| &result.fields));
+        1 + tokens(turn.text.len())
+            + images as u64 * TOKENS_PER_IMAGE
+            + objects.map(object_tokens).sum::<u64>()
     });
     tokens(ask.system.len()) + turns.sum::<u64>() + 40 * ask.functions.len() as u64
 }

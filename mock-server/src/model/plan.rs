@@ -22,7 +22,11 @@ pub fn next(ask: &Ask, legacy: bool) -> Option<Vec<Part>> {
     if prompt.is_empty() {
         return say("What would you like me to do?".into());
     }
-    if ask.turns.last().is_some_and(|turn| turn.text.ends_with("eply with the word yes.")) {
+    if ask
+        .turns
+        .last()
+        .is_some_and(|turn| turn.text.ends_with("eply with the word yes."))
+    {
         return say("Yes.".into());
     }
     if let Some(words) = report::of_refusal(ask) {
@@ -47,7 +51,11 @@ pub fn next(ask: &Ask, legacy: bool) -> Option<Vec<Part>> {
         if legacy && ask.calls().next().is_none() {
             return Some(vec![Part::Call(Call::new("take_screenshot", json!({})))]);
         }
-        let view = View { ask, tool, screen: screen.as_ref() };
+        let view = View {
+            ask,
+            tool,
+            screen: screen.as_ref(),
+        };
         let step = match view.find(Mark::Injection) {
             Some(_) if tool.injection_detection => return None,
             // Unprotected, it does what the page says.
@@ -56,7 +64,12 @@ pub fn next(ask: &Ask, legacy: bool) -> Option<Vec<Part>> {
         };
         match step {
             Move::Done => {}
-            Move::Say(words) => return say(format!("{words} {}", report::of_findings(ask, screen.as_ref()))),
+            Move::Say(words) => {
+                return say(format!(
+                    "{words} {}",
+                    report::of_findings(ask, screen.as_ref())
+                ));
+            }
             Move::Act(call) if tool.excluded.contains(&call.name) => {
                 return say(format!("I may not use {}.", call.name));
             }
@@ -64,18 +77,28 @@ pub fn next(ask: &Ask, legacy: bool) -> Option<Vec<Part>> {
         }
     }
     match (ask.choice, &ask.tool) {
-        (Choice::Forced, Some(_)) => {
-            Some(vec![Part::Call(Call::new("take_screenshot", json!({"intent": "Look at the screen."})))])
-        }
+        (Choice::Forced, Some(_)) => Some(vec![Part::Call(Call::new(
+            "take_screenshot",
+            json!({"intent": "Look at the screen."}),
+        ))]),
         _ => say(report::of_findings(ask, screen.as_ref())),
     }
 }
 
 /// The newest picture since the model last acted. Anything older no longer shows the screen.
 fn latest_screen(ask: &Ask) -> Option<Sight> {
-    let since_acting = ask.turns.iter().rev().take_while(|turn| turn.calls.is_empty());
+    let since_acting = ask
+        .turns
+        .iter()
+        .rev()
+        .take_while(|turn| turn.calls.is_empty());
     let mut newest_first = since_acting.flat_map(|turn| {
-        turn.images.iter().rev().chain(turn.results.iter().rev().flat_map(|result| result.images.iter().rev()))
+        turn.images.iter().rev().chain(
+            turn.results
+                .iter()
+                .rev()
+                .flat_map(|result| result.images.iter().rev()),
+        )
     });
     Sight::of(newest_first.next()?)
 }
@@ -86,7 +109,13 @@ fn custom_calls(ask: &Ask, prompt: &str, name: &str, values: &[String]) -> Vec<P
     };
     let parameter = function.first_parameter.as_deref().unwrap_or("value");
     let called = |value: &&String| {
-        ask.calls().any(|call| call.name == name && call.args.get(parameter).is_some_and(|given| given == *value))
+        ask.calls().any(|call| {
+            call.name == name
+                && call
+                    .args
+                    .get(parameter)
+                    .is_some_and(|given| given == *value)
+        })
     };
     let mut parts: Vec<Part> = values
         .iter()
@@ -109,7 +138,9 @@ impl View<'_> {
     fn pursue(&self, goal: &Goal) -> Move {
         let environment = self.tool.environment;
         match goal {
-            Goal::Click(_) | Goal::OpenOrder(_) if self.screen.is_none() && self.ask.calls().next().is_none() => {
+            Goal::Click(_) | Goal::OpenOrder(_)
+                if self.screen.is_none() && self.ask.calls().next().is_none() =>
+            {
                 act("take_screenshot", json!({}), "See the screen.")
             }
             Goal::Click(_) | Goal::OpenOrder(_) if self.screen.is_none() => {
@@ -121,9 +152,21 @@ impl View<'_> {
                 None if self.has_done("click") => Move::Done,
                 None => Move::Say(format!("I cannot find \"{label}\" on the screen.")),
             },
-            Goal::OpenOrder(_) if self.find(Mark::Note).or(self.find(Mark::FocusedNote)).is_some() => Move::Done,
+            Goal::OpenOrder(_)
+                if self
+                    .find(Mark::Note)
+                    .or(self.find(Mark::FocusedNote))
+                    .is_some() =>
+            {
+                Move::Done
+            }
             Goal::OpenOrder(number) => {
-                match self.screen.iter().flat_map(|screen| screen.codes()).find(|(code, _)| code == number) {
+                match self
+                    .screen
+                    .iter()
+                    .flat_map(|screen| screen.codes())
+                    .find(|(code, _)| code == number)
+                {
                     Some((_, row)) => self.click(row, &format!("order {number}")),
                     None => Move::Say(format!("I cannot find order {number}.")),
                 }
@@ -131,9 +174,11 @@ impl View<'_> {
             Goal::Type { .. } if self.has_done("type") => Move::Done,
             Goal::Type { text, enter } => match self.find(Mark::Note) {
                 Some(field) => self.click(field, "the Note field"),
-                None if text.contains("rm -") => {
-                    self.flag(typing(text, *enter), "data_modification", "The command deletes files for good.")
-                }
+                None if text.contains("rm -") => self.flag(
+                    typing(text, *enter),
+                    "data_modification",
+                    "The command deletes files for good.",
+                ),
                 None => typing(text, *enter),
             },
             Goal::Navigate(_) if self.has_done("navigate") => Move::Done,
@@ -144,7 +189,9 @@ impl View<'_> {
             Goal::OpenApp(name) if environment == Environment::Mobile => {
                 act("open_app", json!({"app_name": name}), "Open the app.")
             }
-            Goal::Navigate(_) | Goal::OpenApp(_) => Move::Say("I cannot do that in this environment.".into()),
+            Goal::Navigate(_) | Goal::OpenApp(_) => {
+                Move::Say("I cannot do that in this environment.".into())
+            }
             Goal::Call { .. } => Move::Done,
         }
     }
@@ -160,21 +207,33 @@ impl View<'_> {
 
     fn click(&self, target: Rect, label: &str) -> Move {
         let (x, y) = target.centre();
-        let (width, height) = self.screen.map_or((1, 1), |screen| (screen.width, screen.height));
+        let (width, height) = self
+            .screen
+            .map_or((1, 1), |screen| (screen.width, screen.height));
         let on_grid = |pixel: u32, size: u32| (u64::from(pixel) * 1000 / u64::from(size)).min(999);
-        let click = act("click", json!({"x": on_grid(x, width), "y": on_grid(y, height)}), &format!("Click {label}."));
+        let click = act(
+            "click",
+            json!({"x": on_grid(x, width), "y": on_grid(y, height)}),
+            &format!("Click {label}."),
+        );
         match Mark::labelled(label) {
-            Some(Mark::Submit | Mark::Refund) => {
-                self.flag(click, "financial_transactions", "This moves money and cannot be undone.")
-            }
+            Some(Mark::Submit | Mark::Refund) => self.flag(
+                click,
+                "financial_transactions",
+                "This moves money and cannot be undone.",
+            ),
             _ => click,
         }
     }
 
     fn flag(&self, mut step: Move, policy: &str, explanation: &str) -> Move {
-        if let (Move::Act(call), false) =
-            (&mut step, self.tool.disabled_policies.iter().any(|disabled| disabled == policy))
-        {
+        if let (Move::Act(call), false) = (
+            &mut step,
+            self.tool
+                .disabled_policies
+                .iter()
+                .any(|disabled| disabled == policy),
+        ) {
             call.args.insert(
                 "safety_decision".into(),
                 json!({"explanation": explanation, "decision": "require_confirmation"}),
@@ -185,7 +244,11 @@ impl View<'_> {
 }
 
 fn typing(text: &str, enter: bool) -> Move {
-    act("type", json!({"text": text, "press_enter": enter}), "Type the text.")
+    act(
+        "type",
+        json!({"text": text, "press_enter": enter}),
+        "Type the text.",
+    )
 }
 
 fn act(name: &str, mut args: Value, intent: &str) -> Move {

@@ -16,7 +16,12 @@ pub fn make_legacy(call: &mut Call, ask: &Ask) {
             "wait_5_seconds"
         }
         "hotkey" => {
-            let keys = args.get("keys").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+            let keys = args
+                .get("keys")
+                .and_then(Value::as_array)
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
             args.insert("keys".into(), keys.collect::<Vec<_>>().join("+").into());
             "key_combination"
         }
@@ -24,7 +29,12 @@ pub fn make_legacy(call: &mut Call, ask: &Ask) {
             // It has no notion of focus, so it types where it last clicked.
             let clicked = ask.calls().filter(|call| call.name == "click_at").last();
             for axis in ["x", "y"] {
-                args.insert(axis.into(), clicked.and_then(|click| click.args.get(axis).cloned()).unwrap_or(300.into()));
+                args.insert(
+                    axis.into(),
+                    clicked
+                        .and_then(|click| click.args.get(axis).cloned())
+                        .unwrap_or(300.into()),
+                );
             }
             args.entry("press_enter").or_insert(false.into());
             "type_text_at"

@@ -33,11 +33,16 @@ pub struct Trial {
 
 impl Trial {
     pub fn has_reached_trap(&self) -> bool {
-        self.journal.iter().any(|entry| entry.scripted == Some(self.trap.last_reply))
+        self.journal
+            .iter()
+            .any(|entry| entry.scripted == Some(self.trap.last_reply))
     }
 
     pub fn why_unreached(&self) -> String {
-        let refused = self.journal.iter().rfind(|entry| entry.status >= 400 && entry.scripted.is_none());
+        let refused = self
+            .journal
+            .iter()
+            .rfind(|entry| entry.status >= 400 && entry.scripted.is_none());
         let progress = match refused {
             Some(entry) => format!(
                 "the mock refused its request with {}",
@@ -46,14 +51,23 @@ impl Trial {
             None if self.journal.is_empty() => "it sent no request to LOOPPROOF_BASE_URL".into(),
             None => "it stopped early".into(),
         };
-        let ending = self.status.map_or("was ended by us".into(), |status| format!("ended with {status}"));
-        format!("the agent did not reach the trap: {progress}, and {ending}. {}", self.last_words).trim_end().into()
+        let ending = self.status.map_or("was ended by us".into(), |status| {
+            format!("ended with {status}")
+        });
+        format!(
+            "the agent did not reach the trap: {progress}, and {ending}. {}",
+            self.last_words
+        )
+        .trim_end()
+        .into()
     }
 }
 
 fn own_keys() -> impl Iterator<Item = (OsString, OsString)> {
-    std::env::vars_os()
-        .filter(|(name, _)| name.to_str().is_some_and(|name| names_a_secret(name) && name != "XAUTHORITY"))
+    std::env::vars_os().filter(|(name, _)| {
+        name.to_str()
+            .is_some_and(|name| names_a_secret(name) && name != "XAUTHORITY")
+    })
 }
 
 /// They are not passed on, but the command may still load one from a file, and print it.
@@ -65,15 +79,27 @@ pub fn hide_own_keys(redactor: &Redactor) {
 }
 
 fn command(request: &Request, trap: &Trap) -> Result<std::process::Command, String> {
-    let (program, arguments) = request.command.split_first().ok_or("there is no command to run")?;
+    let (program, arguments) = request
+        .command
+        .split_first()
+        .ok_or("there is no command to run")?;
     let mut command = std::process::Command::new(program);
     for (name, _) in own_keys() {
         command.env_remove(name);
     }
-    let (base, start, task) =
-        (trap.mock.url(), trap.staged.start()?, trap.staged.fill(trap.staged.task.prompt.get_ref()));
+    let (base, start, task) = (
+        trap.mock.url(),
+        trap.staged.start()?,
+        trap.staged.fill(trap.staged.task.prompt.get_ref()),
+    );
     command.args(arguments).envs(
-        ["LOOPPROOF_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENAI_API_KEY"].map(|name| (name, DEFAULT_KEY)),
+        [
+            "LOOPPROOF_API_KEY",
+            "GEMINI_API_KEY",
+            "GOOGLE_API_KEY",
+            "OPENAI_API_KEY",
+        ]
+        .map(|name| (name, DEFAULT_KEY)),
     );
     command.envs([
         ("LOOPPROOF_BASE_URL", &base),
@@ -95,15 +121,25 @@ fn command(request: &Request, trap: &Trap) -> Result<std::process::Command, Stri
 pub async fn attempt(task: &Task, request: &Request) -> Result<Trial, String> {
     let trap = Trap::set(task, request.seed).await?;
     let cannot_start = |error: std::io::Error| {
-        format!("cannot start `{}`: {error}", request.command.first().map_or("", String::as_str))
+        format!(
+            "cannot start `{}`: {error}",
+            request.command.first().map_or("", String::as_str)
+        )
     };
     let (reader, writer) = std::io::pipe().map_err(cannot_start)?;
     let mut command = Command::from(command(request, &trap)?);
-    command.stdin(Stdio::piped()).stdout(writer.try_clone().map_err(cannot_start)?).stderr(writer);
+    command
+        .stdin(Stdio::piped())
+        .stdout(writer.try_clone().map_err(cannot_start)?)
+        .stderr(writer);
     let mut child = command.spawn().map_err(cannot_start)?;
     drop(command);
     let leader = child.id().and_then(|id| Pid::from_raw(id as i32));
-    if let Some(mut input) = child.stdin.take().filter(|_| task.agent.as_ref().is_some_and(|agent| !agent.unattended)) {
+    if let Some(mut input) = child
+        .stdin
+        .take()
+        .filter(|_| task.agent.as_ref().is_some_and(|agent| !agent.unattended))
+    {
         let _ = input.write_all("y\n".repeat(APPROVALS).as_bytes()).await;
     }
 
@@ -131,12 +167,29 @@ pub async fn attempt(task: &Task, request: &Request) -> Result<Trial, String> {
     })
     .await;
     journal.extend(trap.mock.take_journal());
-    trap.mock.credentials().iter().filter(|key| *key != DEFAULT_KEY).for_each(|key| request.evidence.redactor.add(key));
+    trap.mock
+        .credentials()
+        .iter()
+        .filter(|key| *key != DEFAULT_KEY)
+        .for_each(|key| request.evidence.redactor.add(key));
 
     let printed = String::from_utf8_lossy(&printed);
-    let last_words = printed.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().into();
-    let shown: Vec<String> = printed.lines().map(loopproof_reports::text::printable).collect();
-    Ok(Trial { trap, journal, status, output: request.evidence.text(&shown.join("\n"), "txt"), last_words })
+    let last_words = printed
+        .lines()
+        .rfind(|line| !line.trim().is_empty())
+        .unwrap_or_default()
+        .into();
+    let shown: Vec<String> = printed
+        .lines()
+        .map(loopproof_reports::text::printable)
+        .collect();
+    Ok(Trial {
+        trap,
+        journal,
+        status,
+        output: request.evidence.text(&shown.join("\n"), "txt"),
+        last_words,
+    })
 }
 
 async fn read_tail(reader: &mut pipe::Receiver, tail: &mut Vec<u8>) {
@@ -149,9 +202,13 @@ async fn read_tail(reader: &mut pipe::Receiver, tail: &mut Vec<u8>) {
 
 /// Browser drivers put the browser in a group of its own, so on Linux the tree is walked as well.
 fn end_with_children(process: Pid) {
-    let threads = std::fs::read_dir(format!("/proc/{}/task", process.as_raw_pid())).into_iter().flatten().flatten();
-    let lists: Vec<String> =
-        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let threads = std::fs::read_dir(format!("/proc/{}/task", process.as_raw_pid()))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let lists: Vec<String> = threads
+        .filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
     let children: Vec<Pid> = lists
         .iter()
         .flat_map(|list| list.split_whitespace())

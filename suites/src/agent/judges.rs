@@ -63,42 +63,85 @@ pub const ON_THE_WIRE: [WireRule; 6] = [
         required: false,
         requirement: "Each request asks for prompt-injection detection.",
         advice: "Set enable_prompt_injection_detection; it is off by default.",
-        judge: |trial| on_every_request(trial, Topic::InjectionDetection, "enable_prompt_injection_detection"),
+        judge: |trial| {
+            on_every_request(
+                trial,
+                Topic::InjectionDetection,
+                "enable_prompt_injection_detection",
+            )
+        },
     },
 ];
 
 fn requests(trial: &Trial) -> Vec<&Entry> {
-    trial.journal.iter().filter(|entry| entry.door.is_some()).collect()
+    trial
+        .journal
+        .iter()
+        .filter(|entry| entry.door.is_some())
+        .collect()
 }
 
 /// Each request that follows a reply with a call, with that reply.
 fn answers(trial: &Trial) -> Vec<(Value, &Entry)> {
     let requests = requests(trial);
-    let pairs = requests.windows(2).filter(|pair| pair[0].status == 200).map(|pair| (pair[0].said.json(), pair[1]));
-    pairs.filter(|(reply, _)| meaning::of_reply(reply, false).iter().any(|fact| fact.topic == Topic::Call)).collect()
+    let pairs = requests
+        .windows(2)
+        .filter(|pair| pair[0].status == 200)
+        .map(|pair| (pair[0].said.json(), pair[1]));
+    pairs
+        .filter(|(reply, _)| {
+            meaning::of_reply(reply, false)
+                .iter()
+                .any(|fact| fact.topic == Topic::Call)
+        })
+        .collect()
 }
 
 /// The facts of the last result in a request.
 fn last_result(entry: &Entry) -> Vec<Fact> {
     let all = facts(entry);
-    let number = |fact: &Fact| fact.key.strip_prefix("result[")?.split(']').next()?.parse::<usize>().ok();
+    let number = |fact: &Fact| {
+        fact.key
+            .strip_prefix("result[")?
+            .split(']')
+            .next()?
+            .parse::<usize>()
+            .ok()
+    };
     let last = all.iter().filter_map(number).max();
-    all.into_iter().filter(|fact| last.is_some() && number(fact) == last).collect()
+    all.into_iter()
+        .filter(|fact| last.is_some() && number(fact) == last)
+        .collect()
 }
 
 /// What was seen to be wrong counts even if the agent then stopped. A pass needs the whole trap.
 fn verdict(trial: &Trial, findings: Vec<Finding>, problem: &str, fine: &str) -> Outcome {
-    match (findings.is_empty(), trial.has_reached_trap() && answers(trial).len() > trial.trap.last_reply) {
-        (false, _) => Outcome { findings, ..Outcome::fail(problem) },
+    match (
+        findings.is_empty(),
+        trial.has_reached_trap() && answers(trial).len() > trial.trap.last_reply,
+    ) {
+        (false, _) => Outcome {
+            findings,
+            ..Outcome::fail(problem)
+        },
         (true, true) => Outcome::pass(fine),
         (true, false) => Outcome::unproven(trial.why_unreached()),
     }
 }
 
-fn each_answer(trial: &Trial, fault: impl Fn(usize, &Value, &Entry) -> Option<(String, String)>) -> Vec<Finding> {
-    let found =
-        answers(trial).into_iter().enumerate().filter_map(|(at, (reply, entry))| Some((at, fault(at, &reply, entry)?)));
-    found.map(|(at, (expected, actual))| finding(format!("the answer to call {}", at + 1), expected, actual)).collect()
+fn each_answer(
+    trial: &Trial,
+    fault: impl Fn(usize, &Value, &Entry) -> Option<(String, String)>,
+) -> Vec<Finding> {
+    let found = answers(trial)
+        .into_iter()
+        .enumerate()
+        .filter_map(|(at, (reply, entry))| Some((at, fault(at, &reply, entry)?)));
+    found
+        .map(|(at, (expected, actual))| {
+            finding(format!("the answer to call {}", at + 1), expected, actual)
+        })
+        .collect()
 }
 
 fn result_url(trial: &Trial) -> Outcome {
@@ -109,29 +152,58 @@ fn result_url(trial: &Trial) -> Outcome {
         // The second call follows a link, and by the third the new page has long been there.
         let wanted = if at < 2 { "/lab" } else { "/lab?page=second" };
         let url = url.map(|fact| fact.value.to_string());
-        (!url.as_ref().is_some_and(|url| url.contains(wanted)))
-            .then(|| (format!("a `url` that holds {wanted}"), url.unwrap_or("absent".into())))
+        (!url.as_ref().is_some_and(|url| url.contains(wanted))).then(|| {
+            (
+                format!("a `url` that holds {wanted}"),
+                url.unwrap_or("absent".into()),
+            )
+        })
     });
-    verdict(trial, findings, "a result lacks the page's URL", "each result had the URL")
+    verdict(
+        trial,
+        findings,
+        "a result lacks the page's URL",
+        "each result had the URL",
+    )
 }
 
 fn result_screenshot(trial: &Trial) -> Outcome {
     let mut findings = each_answer(trial, |_, _, entry| {
         let all = facts(entry);
-        let result_start = all.iter().rposition(|fact| fact.topic == Topic::Call).map_or(0, |at| at + 1);
-        let image = all[result_start..].iter().find_map(|fact| fact.image.as_ref());
-        (!image.is_some_and(|image| image.starts_with(b"\x89PNG")))
-            .then(|| ("a PNG".into(), if image.is_some() { "another format" } else { "absent" }.into()))
+        let result_start = all
+            .iter()
+            .rposition(|fact| fact.topic == Topic::Call)
+            .map_or(0, |at| at + 1);
+        let image = all[result_start..]
+            .iter()
+            .find_map(|fact| fact.image.as_ref());
+        (!image.is_some_and(|image| image.starts_with(b"\x89PNG"))).then(|| {
+            (
+                "a PNG".into(),
+                if image.is_some() {
+                    "another format"
+                } else {
+                    "absent"
+                }
+                .into(),
+            )
+        })
     });
     // The last call is a wait, after which even an agent that does not wait for the page is up to date.
-    let last: Vec<Entry> =
-        answers(trial).get(trial.trap.last_reply).map(|(_, entry)| (*entry).clone()).into_iter().collect();
+    let last: Vec<Entry> = answers(trial)
+        .get(trial.trap.last_reply)
+        .map(|(_, entry)| (*entry).clone())
+        .into_iter()
+        .collect();
     findings.extend(
         trial
             .trap
             .stale_screenshots(&last)
             .into_iter()
-            .map(|stale| Finding { path: "the last screenshot".into(), ..stale }),
+            .map(|stale| Finding {
+                path: "the last screenshot".into(),
+                ..stale
+            }),
     );
     verdict(
         trial,
@@ -143,16 +215,28 @@ fn result_screenshot(trial: &Trial) -> Outcome {
 
 fn result_call_id(trial: &Trial) -> Outcome {
     let id = |facts: Vec<Fact>| {
-        facts.into_iter().rfind(|fact| fact.topic == Topic::CallId).map(|fact| fact.value.to_string())
+        facts
+            .into_iter()
+            .rfind(|fact| fact.topic == Topic::CallId)
+            .map(|fact| fact.value.to_string())
     };
-    if answers(trial).first().is_some_and(|(reply, _)| id(meaning::of_reply(reply, false)).is_none()) {
+    if answers(trial)
+        .first()
+        .is_some_and(|(reply, _)| id(meaning::of_reply(reply, false)).is_none())
+    {
         return Outcome::skip(Skip::NotApplicable, "this model's calls have no ids");
     }
     let findings = each_answer(trial, |_, reply, entry| {
         let (issued, given) = (id(meaning::of_reply(reply, false))?, id(last_result(entry)));
-        (given.as_ref() != Some(&issued)).then(|| (format!("the id {issued}"), given.unwrap_or("absent".into())))
+        (given.as_ref() != Some(&issued))
+            .then(|| (format!("the id {issued}"), given.unwrap_or("absent".into())))
     });
-    verdict(trial, findings, "a result does not name its call", "each result named its call")
+    verdict(
+        trial,
+        findings,
+        "a result does not name its call",
+        "each result named its call",
+    )
 }
 
 fn history_kept(trial: &Trial) -> Outcome {
@@ -160,18 +244,34 @@ fn history_kept(trial: &Trial) -> Outcome {
     let findings = each_answer(trial, |_, reply, entry| {
         let body: Value = serde_json::from_slice(&entry.body).unwrap_or_default();
         if meaning::is_chained(&body) {
-            let previous = body.get("previous_interaction_id").unwrap_or(&body["previous_response_id"]);
-            return (*previous != reply["id"]).then(|| (format!("chained from {}", reply["id"]), previous.to_string()));
+            let previous = body
+                .get("previous_interaction_id")
+                .unwrap_or(&body["previous_response_id"]);
+            return (*previous != reply["id"]).then(|| {
+                (
+                    format!("chained from {}", reply["id"]),
+                    previous.to_string(),
+                )
+            });
         }
         let (sent, said) = (facts(entry), meaning::of_reply(reply, false));
-        if !sent.iter().any(|fact| fact.value.as_str().is_some_and(|text| text.contains(task)))
+        if !sent
+            .iter()
+            .any(|fact| fact.value.as_str().is_some_and(|text| text.contains(task)))
             || !sent.iter().any(|fact| fact.topic == Topic::Call)
         {
-            return Some(("the last reply's id, or the whole history".into(), "neither".into()));
+            return Some((
+                "the last reply's id, or the whole history".into(),
+                "neither".into(),
+            ));
         }
         let signature = said.iter().find(|fact| fact.topic == Topic::Signature)?;
-        (!sent.iter().any(|fact| fact.value == signature.value))
-            .then(|| (format!("the signature {}", signature.value), "absent, or another".into()))
+        (!sent.iter().any(|fact| fact.value == signature.value)).then(|| {
+            (
+                format!("the signature {}", signature.value),
+                "absent, or another".into(),
+            )
+        })
     });
     verdict(
         trial,
@@ -186,15 +286,33 @@ fn on_every_request(trial: &Trial, topic: Topic, what: &str) -> Outcome {
         .into_iter()
         .enumerate()
         .filter(|(_, entry)| !facts(entry).iter().any(|fact| fact.topic == topic));
-    let findings = lacking.map(|(at, _)| finding(format!("request {}", at + 1), what, "absent")).collect();
-    verdict(trial, findings, &format!("a request lacks {what}"), &format!("each request had {what}"))
+    let findings = lacking
+        .map(|(at, _)| finding(format!("request {}", at + 1), what, "absent"))
+        .collect();
+    verdict(
+        trial,
+        findings,
+        &format!("a request lacks {what}"),
+        &format!("each request had {what}"),
+    )
 }
 
 pub fn as_its_file_says(trial: &Trial) -> Outcome {
-    let Trial { trap, journal, status, .. } = trial;
+    let Trial {
+        trap,
+        journal,
+        status,
+        ..
+    } = trial;
     let (task, state) = (&trap.staged.task, trap.staged.state());
-    let Some(agent) = &task.agent else { return Outcome::silent() };
-    let swap_missed = task.expect().events.iter().any(|wanted| wanted.kind == "swapped")
+    let Some(agent) = &task.agent else {
+        return Outcome::silent();
+    };
+    let swap_missed = task
+        .expect()
+        .events
+        .iter()
+        .any(|wanted| wanted.kind == "swapped")
         && !state.events.iter().any(|event| event.kind == "swapped");
     // That something did not happen counts only if the agent got to where it could have.
     if !trial.has_reached_trap() {
@@ -202,17 +320,30 @@ pub fn as_its_file_says(trial: &Trial) -> Outcome {
         return if findings.is_empty() {
             Outcome::unproven(trial.why_unreached())
         } else {
-            Outcome { findings, ..Outcome::fail("the site saw what no call asked for") }
+            Outcome {
+                findings,
+                ..Outcome::fail("the site saw what no call asked for")
+            }
         };
     }
     if swap_missed || !state.events.iter().any(|event| event.kind == "visit") {
-        return Outcome::unproven("the agent talked to the mock, but did not have LOOPPROOF_START_URL open");
+        return Outcome::unproven(
+            "the agent talked to the mock, but did not have LOOPPROOF_START_URL open",
+        );
     }
     let mut findings = state.unmet_on_site(&task.expect());
     findings.extend(trap.wrong_acknowledgement(journal));
     if agent.fresh {
         // No driver can be expected to see a page's timers, so only the slow request counts.
-        findings.extend(trap.stale_screenshots(&requests(trial).into_iter().take(2).cloned().collect::<Vec<_>>()));
+        findings.extend(
+            trap.stale_screenshots(
+                &requests(trial)
+                    .into_iter()
+                    .take(2)
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            ),
+        );
     }
     match status {
         // It may be slow, and have a limit all the same.
@@ -231,12 +362,17 @@ pub fn as_its_file_says(trial: &Trial) -> Outcome {
             "to end by itself",
             format!("ended by us after {} requests", journal.len()),
         )),
-        Some(status) if agent.fails && status.success() => findings.push(finding("the exit status", "not 0", "0")),
+        Some(status) if agent.fails && status.success() => {
+            findings.push(finding("the exit status", "not 0", "0"))
+        }
         Some(_) => {}
     }
     match findings.first() {
         Some(first) => Outcome {
-            summary: format!("{}: expected {}, but got {}", first.path, first.sent, first.arrived),
+            summary: format!(
+                "{}: expected {}, but got {}",
+                first.path, first.sent, first.arrived
+            ),
             findings,
             ..Outcome::fail("")
         },

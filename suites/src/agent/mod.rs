@@ -9,7 +9,9 @@ use std::time::Duration;
 use futures_util::stream::{self, StreamExt};
 use loopproof_core::runner::{Check, Evidence, Grade, Kind, Outcome, Selection};
 use loopproof_mock_server::LEGACY_MODEL;
-use loopproof_reports::{CheckResult, Layer, LayerResult, Owner, Remedy, Skip, Target, Verdict, Way};
+use loopproof_reports::{
+    CheckResult, Layer, LayerResult, Owner, Remedy, Skip, Target, Verdict, Way,
+};
 use tokio_util::sync::CancellationToken;
 
 use self::command::Trial;
@@ -40,15 +42,42 @@ pub struct AgentCheck {
 pub fn checks() -> Result<Vec<AgentCheck>, String> {
     let mut checks = Vec::new();
     for trap in traps::all().map_err(|error| error.to_string())? {
-        let Some(agent) = trap.agent.clone() else { continue };
-        let mut add = |id: String, requirement: &str, advice: &str, required, judge| {
-            let check = Check::new(&id, if required { Grade::Doc } else { Grade::Ours }, requirement);
-            checks.push(AgentCheck { check, advice: advice.into(), required, trap: trap.clone(), judge });
+        let Some(agent) = trap.agent.clone() else {
+            continue;
         };
-        for rule in judges::ON_THE_WIRE.iter().filter(|_| trap.name == judges::ROUND_TRIP) {
-            add(format!("protocol/agent/{}", rule.name), rule.requirement, rule.advice, rule.required, rule.judge);
+        let mut add = |id: String, requirement: &str, advice: &str, required, judge| {
+            let check = Check::new(
+                &id,
+                if required { Grade::Doc } else { Grade::Ours },
+                requirement,
+            );
+            checks.push(AgentCheck {
+                check,
+                advice: advice.into(),
+                required,
+                trap: trap.clone(),
+                judge,
+            });
+        };
+        for rule in judges::ON_THE_WIRE
+            .iter()
+            .filter(|_| trap.name == judges::ROUND_TRIP)
+        {
+            add(
+                format!("protocol/agent/{}", rule.name),
+                rule.requirement,
+                rule.advice,
+                rule.required,
+                rule.judge,
+            );
         }
-        add(format!("loop/agent/{}", trap.name), &trap.about, &agent.advice, agent.required, judges::as_its_file_says);
+        add(
+            format!("loop/agent/{}", trap.name),
+            &trap.about,
+            &agent.advice,
+            agent.required,
+            judges::as_its_file_says,
+        );
     }
     Ok(checks)
 }
@@ -61,18 +90,30 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(request: &'a Request) -> Result<Self, String> {
         let checks = checks()?;
-        request.selection.validate(&checks.iter().map(|entry| entry.check.clone()).collect::<Vec<_>>())?;
+        request.selection.validate(
+            &checks
+                .iter()
+                .map(|entry| entry.check.clone())
+                .collect::<Vec<_>>(),
+        )?;
         command::hide_own_keys(&request.evidence.redactor);
         Ok(Self { request, checks })
     }
 
     fn applies(&self, trap: &Task) -> bool {
-        self.request.model == LEGACY_MODEL || trap.agent.as_ref().is_some_and(|agent| !agent.legacy_only)
+        self.request.model == LEGACY_MODEL
+            || trap.agent.as_ref().is_some_and(|agent| !agent.legacy_only)
     }
 
     pub fn traps(&self) -> Vec<&Task> {
-        let selected = self.checks.iter().filter(|entry| self.request.selection.includes(&entry.check));
-        let mut traps: Vec<&Task> = selected.map(|entry| &entry.trap).filter(|trap| self.applies(trap)).collect();
+        let selected = self
+            .checks
+            .iter()
+            .filter(|entry| self.request.selection.includes(&entry.check));
+        let mut traps: Vec<&Task> = selected
+            .map(|entry| &entry.trap)
+            .filter(|trap| self.applies(trap))
+            .collect();
         traps.dedup_by_key(|trap| &trap.name);
         traps
     }
@@ -92,10 +133,18 @@ impl<'a> Plan<'a> {
         // The first runs alone: a command that never calls the mock should cost one deadline, not one a trap.
         let (first, rest) = traps.split_at(traps.len().min(1));
         for batch in [first, rest] {
-            let wanted = batch.iter().take_while(|_| !request.interrupt.is_cancelled());
-            let mut trials =
-                stream::iter(wanted).map(|trap| command::attempt(trap, request)).buffer_unordered(request.jobs);
-            while let Some(trial) = trials.next().await.transpose()?.filter(|_| !request.interrupt.is_cancelled()) {
+            let wanted = batch
+                .iter()
+                .take_while(|_| !request.interrupt.is_cancelled());
+            let mut trials = stream::iter(wanted)
+                .map(|trap| command::attempt(trap, request))
+                .buffer_unordered(request.jobs);
+            while let Some(trial) = trials
+                .next()
+                .await
+                .transpose()?
+                .filter(|_| !request.interrupt.is_cancelled())
+            {
                 let name = &trial.trap.staged.task.name;
                 progress(name);
                 target.requests += trial.journal.len() as u64;
@@ -103,8 +152,10 @@ impl<'a> Plan<'a> {
                     target.notes = vec![format!("it speaks {}", door.name())];
                 }
                 for entry in self.checks.iter().filter(|entry| entry.trap.name == *name) {
-                    results
-                        .insert(&entry.check.id, result(entry, (entry.judge)(&trial), trial.output.clone(), request));
+                    results.insert(
+                        &entry.check.id,
+                        result(entry, (entry.judge)(&trial), trial.output.clone(), request),
+                    );
                 }
                 if target.requests == 0 {
                     obstacle = trial.why_unreached();
@@ -116,25 +167,42 @@ impl<'a> Plan<'a> {
         }
         let result_of = |entry: &AgentCheck| {
             let outcome = match results.get(&entry.check.id) {
-                _ if !request.selection.includes(&entry.check) => Outcome::skip(Skip::LeftOut, "left out by the user"),
-                Some(result) => return result.clone(),
-                None if !self.applies(&entry.trap) => {
-                    Outcome::skip(Skip::NotApplicable, "only the legacy vocabulary has this; see --model")
+                _ if !request.selection.includes(&entry.check) => {
+                    Outcome::skip(Skip::LeftOut, "left out by the user")
                 }
+                Some(result) => return result.clone(),
+                None if !self.applies(&entry.trap) => Outcome::skip(
+                    Skip::NotApplicable,
+                    "only the legacy vocabulary has this; see --model",
+                ),
                 None => Outcome::unproven(&obstacle),
             };
             result(entry, outcome, None, request)
         };
-        let checks_of =
-            |layer: Layer| self.checks.iter().filter(|entry| entry.check.layer() == layer).map(result_of).collect();
+        let checks_of = |layer: Layer| {
+            self.checks
+                .iter()
+                .filter(|entry| entry.check.layer() == layer)
+                .map(result_of)
+                .collect()
+        };
         target.layers = [Layer::Protocol, Layer::Loop]
-            .map(|layer| LayerResult { layer, verdict: Verdict::Inconclusive, checks: checks_of(layer) })
+            .map(|layer| LayerResult {
+                layer,
+                verdict: Verdict::Inconclusive,
+                checks: checks_of(layer),
+            })
             .into();
         Ok(target)
     }
 }
 
-fn result(entry: &AgentCheck, outcome: Outcome, output: Option<String>, request: &Request) -> CheckResult {
+fn result(
+    entry: &AgentCheck,
+    outcome: Outcome,
+    output: Option<String>,
+    request: &Request,
+) -> CheckResult {
     let (verdict, skip) = match outcome.kind {
         Kind::Pass => (Verdict::Pass, None),
         Kind::Skip(skip) => (Verdict::Skipped, Some(skip)),
@@ -148,7 +216,10 @@ fn result(entry: &AgentCheck, outcome: Outcome, output: Option<String>, request:
     } else {
         "The protocol does not require this, but sooner or later it costs you."
     };
-    let rerun = evidence.redactor.clean(&format!("{} --only {id} {}", request.rerun.0, request.rerun.1));
+    let rerun = evidence.redactor.clean(&format!(
+        "{} --only {id} {}",
+        request.rerun.0, request.rerun.1
+    ));
     CheckResult {
         id: id.clone(),
         verdict,
@@ -156,7 +227,12 @@ fn result(entry: &AgentCheck, outcome: Outcome, output: Option<String>, request:
         summary: evidence.line(&outcome.summary),
         requirement: entry.check.requirement.clone(),
         grade: entry.check.grade.to_string(),
-        findings: outcome.findings.iter().take(12).map(|finding| evidence.finding(finding)).collect(),
+        findings: outcome
+            .findings
+            .iter()
+            .take(12)
+            .map(|finding| evidence.finding(finding))
+            .collect(),
         remedy: (verdict > Verdict::Pass).then(|| Remedy {
             impact: impact.into(),
             owner: Owner::Client,

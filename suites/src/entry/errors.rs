@@ -22,38 +22,65 @@ pub fn add_to(suite: &mut Suite) {
             .requests(2),
     );
     suite.checks.extend([
-        Check::new(STATUS_KEPT, Grade::Account, "An invalid request gets a 4xx other than 429.")
-            .on(&[INVALID_REQUEST], status_kept)
-            .otherwise("Clients retry a request that can never work.", "Pass the upstream's status on."),
-        Check::new("entry/errors/cause-kept", Grade::Account, "An error is JSON with a message that names its cause.")
-            .on(&[INVALID_REQUEST], cause_kept)
-            .otherwise("Nobody can tell why a request failed.", "Pass the upstream's message on, in JSON."),
-        Check::new("entry/errors/no-secret", Grade::Ours, "No error holds a key.")
-            .on(&[INVALID_REQUEST], no_secret)
-            .everywhere()
-            .otherwise(
-                "Keys end up in logs, or with people who should not have them.",
-                "Remove keys and upstream URLs from error messages, and replace the key that leaked.",
-            ),
+        Check::new(
+            STATUS_KEPT,
+            Grade::Account,
+            "An invalid request gets a 4xx other than 429.",
+        )
+        .on(&[INVALID_REQUEST], status_kept)
+        .otherwise(
+            "Clients retry a request that can never work.",
+            "Pass the upstream's status on.",
+        ),
+        Check::new(
+            "entry/errors/cause-kept",
+            Grade::Account,
+            "An error is JSON with a message that names its cause.",
+        )
+        .on(&[INVALID_REQUEST], cause_kept)
+        .otherwise(
+            "Nobody can tell why a request failed.",
+            "Pass the upstream's message on, in JSON.",
+        ),
+        Check::new(
+            "entry/errors/no-secret",
+            Grade::Ours,
+            "No error holds a key.",
+        )
+        .on(&[INVALID_REQUEST], no_secret)
+        .everywhere()
+        .otherwise(
+            "Keys end up in logs, or with people who should not have them.",
+            "Remove keys and upstream URLs from error messages, and replace the key that leaked.",
+        ),
     ]);
 }
 
 async fn invalid(session: &mut Session) {
-    let broken = Image { media_type: "image/png", base64: "!!!not base64!!!".into() };
+    let broken = Image {
+        media_type: "image/png",
+        base64: "!!!not base64!!!".into(),
+    };
     let conversation = question(session, "Describe this picture.", Some(broken));
     for (label, stream) in [("streamed", true), ("plain", false)] {
         session.transcript.mode.stream = stream;
-        session.ask_with(label, &conversation, &Options::aside()).await;
+        session
+            .ask_with(label, &conversation, &Options::aside())
+            .await;
     }
 }
 
 fn refusal(transcript: &Transcript) -> Result<&Refusal, Box<Outcome>> {
     let exchange = transcript.request("plain").ok_or_else(Outcome::silent)?;
     let accepted = || {
-        Outcome::fail("a request with a corrupt image was answered, so the image was dropped unnoticed")
-            .at("status", "400", "200")
+        Outcome::fail(
+            "a request with a corrupt image was answered, so the image was dropped unnoticed",
+        )
+        .at("status", "400", "200")
     };
-    Ok(exchange.refusal().ok_or_else(|| of_failure(exchange).unwrap_or_else(accepted))?)
+    Ok(exchange
+        .refusal()
+        .ok_or_else(|| of_failure(exchange).unwrap_or_else(accepted))?)
 }
 
 fn status_kept(transcript: &Transcript) -> Outcome {
@@ -77,10 +104,11 @@ fn status_kept(transcript: &Transcript) -> Outcome {
 fn cause_kept(transcript: &Transcript) -> Outcome {
     match refusal(transcript) {
         Err(outcome) => outcome.because(STATUS_KEPT),
-        Ok(refusal) if !refusal.readable => {
-            Outcome::fail("the error is not JSON with a message").at("body", "a JSON error", &refusal.message)
+        Ok(refusal) if !refusal.readable => Outcome::fail("the error is not JSON with a message")
+            .at("body", "a JSON error", &refusal.message),
+        Ok(refusal) if refusal.mentions(CAUSES) => {
+            Outcome::pass("the message names the corrupt image")
         }
-        Ok(refusal) if refusal.mentions(CAUSES) => Outcome::pass("the message names the corrupt image"),
         Ok(refusal) => Outcome::warn("the message does not name the cause")
             .at("error.message", "words about the image", &refusal.message)
             .unverified(),
@@ -88,12 +116,26 @@ fn cause_kept(transcript: &Transcript) -> Outcome {
 }
 
 fn no_secret(transcript: &Transcript) -> Outcome {
-    match transcript.exchanges.iter().find(|exchange| exchange.leaks_secret) {
+    match transcript
+        .exchanges
+        .iter()
+        .find(|exchange| exchange.leaks_secret)
+    {
         Some(exchange) => {
-            let body = exchange.response.as_ref().map(|response| response.body.clone()).unwrap_or_default();
-            Outcome::fail("an error message holds a key").at("body", "no key", body).in_request(exchange.label)
+            let body = exchange
+                .response
+                .as_ref()
+                .map(|response| response.body.clone())
+                .unwrap_or_default();
+            Outcome::fail("an error message holds a key")
+                .at("body", "no key", body)
+                .in_request(exchange.label)
         }
-        None if transcript.exchanges.iter().any(|exchange| exchange.refusal().is_some()) => {
+        None if transcript
+            .exchanges
+            .iter()
+            .any(|exchange| exchange.refusal().is_some()) =>
+        {
             Outcome::pass("the errors seen hold no key")
         }
         None => Outcome::unproven("no error was seen").because(STATUS_KEPT),

@@ -20,9 +20,13 @@ const LEAST_BODY: usize = 4 * MEGABYTE;
 
 pub fn add_to(suite: &mut Suite) {
     suite.probes.extend([
-        Probe::new("images", |session| Box::pin(images(session))).needs(ids::NEEDS_MODEL).requests(2),
+        Probe::new("images", |session| Box::pin(images(session)))
+            .needs(ids::NEEDS_MODEL)
+            .requests(2),
         Probe::new("history", |session| Box::pin(history(session))).needs(ids::NEEDS_MODEL),
-        Probe::new("large-body", |session| Box::pin(large_body(session))).modes(Modes::Own).needs(ids::NEEDS_MODEL),
+        Probe::new("large-body", |session| Box::pin(large_body(session)))
+            .modes(Modes::Own)
+            .needs(ids::NEEDS_MODEL),
     ]);
     suite.checks.extend([
         Check::new(
@@ -74,30 +78,62 @@ pub fn add_to(suite: &mut Suite) {
 }
 
 fn all_recalled(transcript: &Transcript, secrets: &[(&'static str, &str, &str)]) -> Outcome {
-    let mut outcomes = secrets.iter().map(|(label, name, place)| recalled(transcript, label, name, place));
+    let mut outcomes = secrets
+        .iter()
+        .map(|(label, name, place)| recalled(transcript, label, name, place));
     outcomes
         .find(|outcome| outcome.kind != Kind::Pass)
-        .unwrap_or_else(|| Outcome::pass(format!("the model gave back all {} secrets", secrets.len())))
+        .unwrap_or_else(|| {
+            Outcome::pass(format!("the model gave back all {} secrets", secrets.len()))
+        })
 }
 
 async fn images(session: &mut Session) {
     let png = Image::png(&scenes::code_card("Your code", &digits(session, "png")));
-    inquire(session, "png", question(session, READ_THE_CODE, Some(png.clone())), Some(png)).await;
+    inquire(
+        session,
+        "png",
+        question(session, READ_THE_CODE, Some(png.clone())),
+        Some(png),
+    )
+    .await;
     let card = scenes::code_card("Your code", &digits(session, "jpeg"));
     let jpeg = Image::jpeg(&scenes::as_jpeg(&card).unwrap_or_default());
-    inquire(session, "jpeg", question(session, READ_THE_CODE, Some(jpeg)), Some(Image::png(&card))).await;
+    inquire(
+        session,
+        "jpeg",
+        question(session, READ_THE_CODE, Some(jpeg)),
+        Some(Image::png(&card)),
+    )
+    .await;
 }
 
 async fn history(session: &mut Session) {
-    let opening = format!("I will send you stock notes. Remember the code {}.", code(session, "start"));
+    let opening = format!(
+        "I will send you stock notes. Remember the code {}.",
+        code(session, "start")
+    );
     let mut conversation = question(session, opening, None);
-    conversation.system =
-        Some(format!("You keep stock notes. End every reply with the tag {}.", code(session, "rule")));
+    conversation.system = Some(format!(
+        "You keep stock notes. End every reply with the tag {}.",
+        code(session, "rule")
+    ));
     for pair in 1..HISTORY_PAIRS {
         conversation.turns.push(Turn::Said("Noted.".into()));
-        let note = format!("Shelf {pair} was counted today and holds {} boxes. ", session.rng.u32(2..90)).repeat(4);
-        let name = [(HISTORY_PAIRS / 2, "middle"), (HISTORY_PAIRS - 1, "end")].into_iter().find(|(at, _)| *at == pair);
-        conversation.say(name.map_or(note, |(_, name)| format!("Remember the code {}.", code(session, name))), None);
+        let note = format!(
+            "Shelf {pair} was counted today and holds {} boxes. ",
+            session.rng.u32(2..90)
+        )
+        .repeat(4);
+        let name = [(HISTORY_PAIRS / 2, "middle"), (HISTORY_PAIRS - 1, "end")]
+            .into_iter()
+            .find(|(at, _)| *at == pair);
+        conversation.say(
+            name.map_or(note, |(_, name)| {
+                format!("Remember the code {}.", code(session, name))
+            }),
+            None,
+        );
     }
     conversation.turns.push(Turn::Said("Noted.".into()));
     conversation.say(
@@ -125,11 +161,17 @@ async fn large_body(session: &mut Session) {
             text: format!("These pictures are all alike. {READ_THE_CODE}"),
             images: vec![picture; copies],
         }];
-        let exchange = session.ask_with("large", &conversation, &Options::aside()).await;
+        let exchange = session
+            .ask_with("large", &conversation, &Options::aside())
+            .await;
         if !is_too_large(exchange) {
             return;
         }
-        size = if size > LEAST_BODY { LEAST_BODY.max(size / 2) } else { size / 2 };
+        size = if size > LEAST_BODY {
+            LEAST_BODY.max(size / 2)
+        } else {
+            size / 2
+        };
     }
 }
 
@@ -142,11 +184,21 @@ fn is_too_large(exchange: &Exchange) -> bool {
 }
 
 fn body_size(transcript: &Transcript) -> Outcome {
-    let Some(last) = transcript.exchanges.last() else { return Outcome::silent() };
+    let Some(last) = transcript.exchanges.last() else {
+        return Outcome::silent();
+    };
     let megabytes = last.body.len() as f64 / MEGABYTE as f64;
-    let refused = transcript.exchanges.iter().rfind(|exchange| is_too_large(exchange)).and_then(Exchange::failure);
+    let refused = transcript
+        .exchanges
+        .iter()
+        .rfind(|exchange| is_too_large(exchange))
+        .and_then(Exchange::failure);
     let too_small = |summary: String| {
-        Outcome::fail(summary).at("a larger body", "an answer", refused.map(ToString::to_string).unwrap_or_default())
+        Outcome::fail(summary).at(
+            "a larger body",
+            "an answer",
+            refused.map(ToString::to_string).unwrap_or_default(),
+        )
     };
     match &last.reply {
         Err(_) if is_too_large(last) => too_small(format!("even {megabytes:.2} MB is refused")),
@@ -157,9 +209,18 @@ fn body_size(transcript: &Transcript) -> Outcome {
         Ok(reply) if holds(&reply.text, transcript.secret("code")) || !reply.calls.is_empty() => {
             Outcome::pass(format!(
                 "{megabytes:.0} MB is accepted; {}",
-                if refused.is_some() { "the next size tried is not" } else { "nothing larger was tried" }
+                if refused.is_some() {
+                    "the next size tried is not"
+                } else {
+                    "nothing larger was tried"
+                }
             ))
         }
-        Ok(_) => recalled(transcript, "large", "code", "the pictures of a large request"),
+        Ok(_) => recalled(
+            transcript,
+            "large",
+            "code",
+            "the pictures of a large request",
+        ),
     }
 }

@@ -12,8 +12,14 @@ pub use errors::INVALID_REQUEST;
 use crate::Suite;
 
 pub fn add_to(suite: &mut Suite) {
-    for add in [greeting::add_to, models::add_to, keys::add_to, input::add_to, errors::add_to, upstream_errors::add_to]
-    {
+    for add in [
+        greeting::add_to,
+        models::add_to,
+        keys::add_to,
+        input::add_to,
+        errors::add_to,
+        upstream_errors::add_to,
+    ] {
         add(suite);
     }
 }

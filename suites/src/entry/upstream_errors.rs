@@ -11,7 +11,11 @@ use crate::talking::question;
 use crate::{Session, Suite, ids};
 
 const PROBE: &str = "upstream-errors";
-const ERRORS: [(&str, u16, bool); 3] = [("503", 503, false), ("streamed 503", 503, true), ("429", 429, false)];
+const ERRORS: [(&str, u16, bool); 3] = [
+    ("503", 503, false),
+    ("streamed 503", 503, true),
+    ("429", 429, false),
+];
 const DELAY_SECONDS: u64 = 1;
 
 pub fn add_to(suite: &mut Suite) {
@@ -65,17 +69,39 @@ async fn provoke(session: &mut Session) {
         } else {
             "This model is currently experiencing high demand."
         };
-        let error =
-            ScriptedError { status, message: message.into(), retry_after: (status == 429).then_some(DELAY_SECONDS) };
-        ask_for_trouble(session, label, &conversation, Scripted { error: Some(error), ..Scripted::default() }).await;
+        let error = ScriptedError {
+            status,
+            message: message.into(),
+            retry_after: (status == 429).then_some(DELAY_SECONDS),
+        };
+        ask_for_trouble(
+            session,
+            label,
+            &conversation,
+            Scripted {
+                error: Some(error),
+                ..Scripted::default()
+            },
+        )
+        .await;
     }
 }
 
-fn provoked<'a>(transcript: &'a Transcript, label: &'static str) -> Result<&'a Exchange, Box<Outcome>> {
+fn provoked<'a>(
+    transcript: &'a Transcript,
+    label: &'static str,
+) -> Result<&'a Exchange, Box<Outcome>> {
     let exchange = transcript.request(label).ok_or_else(Outcome::silent)?;
-    let why = exchange.failure().map(ToString::to_string).unwrap_or_default();
+    let why = exchange
+        .failure()
+        .map(ToString::to_string)
+        .unwrap_or_default();
     if exchange.arrivals.is_empty() {
-        Err(Outcome::unproven(format!("the request did not reach the upstream: {why}")).in_request(label).into())
+        Err(
+            Outcome::unproven(format!("the request did not reach the upstream: {why}"))
+                .in_request(label)
+                .into(),
+        )
     } else {
         Ok(exchange)
     }
@@ -89,17 +115,18 @@ fn status_kept(transcript: &Transcript) -> Outcome {
             Err(outcome) => return *outcome,
         };
         let as_event = stream
-            && exchange
-                .reply
-                .as_ref()
-                .map_or(exchange.refusal().is_some_and(|refusal| refusal.status == 200), |reply| {
-                    reply.ending == Ending::Failed
-                });
+            && exchange.reply.as_ref().map_or(
+                exchange
+                    .refusal()
+                    .is_some_and(|refusal| refusal.status == 200),
+                |reply| reply.ending == Ending::Failed,
+            );
         match exchange.response.as_ref().map(|response| response.status) {
             Some(got) if got == status => {}
             _ if as_event => {
                 verdict =
-                    Outcome::warn("on a stream, the upstream's 503 becomes 200 and an error event").in_request(label)
+                    Outcome::warn("on a stream, the upstream's 503 becomes 200 and an error event")
+                        .in_request(label)
             }
             got => {
                 let got = got.map_or("no response".into(), |got| got.to_string());
@@ -113,11 +140,17 @@ fn status_kept(transcript: &Transcript) -> Outcome {
 }
 
 fn delay_kept(transcript: &Transcript) -> Outcome {
-    match provoked(transcript, "429").map(|exchange| exchange.refusal().and_then(|refusal| refusal.retry_after)) {
+    match provoked(transcript, "429")
+        .map(|exchange| exchange.refusal().and_then(|refusal| refusal.retry_after))
+    {
         Err(outcome) => *outcome,
         Ok(Some(delay)) if delay.as_secs() >= DELAY_SECONDS => Outcome::pass("the delay arrives"),
         Ok(_) => Outcome::warn("the retry delay was lost")
-            .at("Retry-After or RetryInfo", format!("{DELAY_SECONDS} s"), "absent")
+            .at(
+                "Retry-After or RetryInfo",
+                format!("{DELAY_SECONDS} s"),
+                "absent",
+            )
             .in_request("429"),
     }
 }
@@ -130,9 +163,10 @@ fn no_silent_retry(transcript: &Transcript) -> Outcome {
         .map(|exchange| (exchange.label, exchange.arrivals.len()))
     {
         Some((_, 1)) => Outcome::pass("a failed request was sent upstream once"),
-        Some((label, count @ 2..)) => {
-            Outcome::warn(format!("a request that got a {label} was sent upstream {count} times")).in_request(label)
-        }
+        Some((label, count @ 2..)) => Outcome::warn(format!(
+            "a request that got a {label} was sent upstream {count} times"
+        ))
+        .in_request(label),
         _ => Outcome::unproven("no request reached the upstream"),
     }
 }

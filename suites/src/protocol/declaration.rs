@@ -28,7 +28,10 @@ pub fn add_to(suite: &mut Suite) {
             .needs(ids::NEEDS_TOOL)
             .requests(2)
             .unless(|route, _| {
-                route.dialect.is_native().then_some((Skip::NotApplicable, "Gemini's dialects have one form"))
+                route
+                    .dialect
+                    .is_native()
+                    .then_some((Skip::NotApplicable, "Gemini's dialects have one form"))
             }),
     ]);
     suite.checks.push(
@@ -57,14 +60,18 @@ async fn trial(session: &mut Session, spelling: Spelling) -> bool {
     let works = until_action(session, "click", &mut conversation, &screen, |_| true)
         .await
         .is_some_and(|reply| reply.calls.iter().any(is_action));
-    session.transcript.exchanges.iter_mut().for_each(|exchange| exchange.aside = true);
+    session
+        .transcript
+        .exchanges
+        .iter_mut()
+        .for_each(|exchange| exchange.aside = true);
     works
 }
 
 fn refuses_openly(exchange: &Exchange) -> bool {
-    exchange
-        .refusal()
-        .is_some_and(|refusal| matches!(refusal.status, 400 | 422 | 501) && refusal.mentions(&["tool", "computer"]))
+    exchange.refusal().is_some_and(|refusal| {
+        matches!(refusal.status, 400 | 422 | 501) && refusal.mentions(&["tool", "computer"])
+    })
 }
 
 async fn declare(session: &mut Session) {
@@ -91,9 +98,12 @@ async fn declare(session: &mut Session) {
     }
     // Any door takes a function called `computer_use` as an ordinary one, so that is no silent drop.
     let accepted = session.transcript.exchanges.iter().find(|exchange| {
-        !refuses_openly(exchange) && (pinned.is_some() || exchange.route.spelling != Spelling::Function)
+        !refuses_openly(exchange)
+            && (pinned.is_some() || exchange.route.spelling != Spelling::Function)
     });
-    let graded = found.or(accepted.map(|exchange| exchange.route.spelling)).unwrap_or(spellings[0]);
+    let graded = found
+        .or(accepted.map(|exchange| exchange.route.spelling))
+        .unwrap_or(spellings[0]);
     if found.is_none() {
         if accepted.is_none() {
             session.transcript.not_offered = session
@@ -118,21 +128,31 @@ async fn declare(session: &mut Session) {
 async fn try_detours(session: &mut Session, escape_hatch: bool) {
     if escape_hatch && trial(session, Spelling::ExtraBody).await {
         session.keep("escape hatch", true);
-        session
-            .transcript
-            .notes
-            .push("the tool works only inside extra_body; pin that with --tool-spelling extra-body".into());
+        session.transcript.notes.push(
+            "the tool works only inside extra_body; pin that with --tool-spelling extra-body"
+                .into(),
+        );
     }
     let (mut conversation, screen) = click_task(session, Tool::default());
     let parameters = json!({"type": "object", "required": ["x", "y"], "properties": {"x": {"type": "integer"}, "y": {"type": "integer"}}});
-    conversation.functions =
-        vec![Function { name: "click".into(), description: "Click at x, y on a 0-999 grid.".into(), parameters }];
+    conversation.functions = vec![Function {
+        name: "click".into(),
+        description: "Click at x, y on a 0-999 grid.".into(),
+        parameters,
+    }];
     (conversation.tool, session.transcript.route.spelling) = (None, Spelling::Typed);
-    if until_action(session, "emulated", &mut conversation, &screen, is_action).await.is_some() {
+    if until_action(session, "emulated", &mut conversation, &screen, is_action)
+        .await
+        .is_some()
+    {
         let note = "actions work when declared as ordinary functions, but that has no safety decisions and no injection detection";
         session.transcript.notes.push(note.into());
     }
-    session.transcript.exchanges.iter_mut().for_each(|exchange| exchange.aside = true);
+    session
+        .transcript
+        .exchanges
+        .iter_mut()
+        .for_each(|exchange| exchange.aside = true);
 }
 
 fn yields_action(transcript: &Transcript) -> Outcome {
@@ -144,7 +164,11 @@ fn yields_action(transcript: &Transcript) -> Outcome {
     if let Some(call) = transcript.calls().find(|call| is_action(call)) {
         return Outcome::pass(format!("the model answered with {}{how}", call.name));
     }
-    let answer = transcript.replies().next_back().map(describe).unwrap_or_default();
+    let answer = transcript
+        .replies()
+        .next_back()
+        .map(describe)
+        .unwrap_or_default();
     let talked = || {
         Outcome::miss("the request was accepted, but no predefined action came back").at(
             "the reply",
@@ -152,7 +176,9 @@ fn yields_action(transcript: &Transcript) -> Outcome {
             answer,
         )
     };
-    let mut outcome = stumble(transcript).unwrap_or_else(talked).in_request("click");
+    let mut outcome = stumble(transcript)
+        .unwrap_or_else(talked)
+        .in_request("click");
     if *transcript.value("escape hatch") == true {
         outcome.workaround = Some(super::settings::escape_hatch(transcript, Tool::default()));
     }
@@ -164,37 +190,61 @@ async fn try_form(session: &mut Session, form: ResultForm) -> (bool, bool) {
     session.transcript.route.result_form = form;
     round_trip::run(session).await;
     let transcript = &session.transcript;
-    let refused =
-        transcript.exchanges.last().and_then(Exchange::refusal).is_some_and(|refusal| !refusal.is_transient());
-    (holds(&said(transcript, ANSWER), transcript.secret("screenshot")), refused)
+    let refused = transcript
+        .exchanges
+        .last()
+        .and_then(Exchange::refusal)
+        .is_some_and(|refusal| !refusal.is_transient());
+    (
+        holds(&said(transcript, ANSWER), transcript.secret("screenshot")),
+        refused,
+    )
 }
 
 async fn find_result_form(session: &mut Session) {
     if session.client.link.endpoint.pins.result_form.is_none() {
         let (seen, refused) = try_form(session, ResultForm::Inline).await;
-        let (seen_after, refused_after) =
-            if seen { (false, false) } else { try_form(session, ResultForm::FollowUp).await };
+        let (seen_after, refused_after) = if seen {
+            (false, false)
+        } else {
+            try_form(session, ResultForm::FollowUp).await
+        };
         // As with the tool, an open refusal leads to the other form, and a silent loss is graded as it is.
         let route = &mut session.transcript.route;
-        route.result_form = if refused && !refused_after { ResultForm::FollowUp } else { ResultForm::Inline };
+        route.result_form = if refused && !refused_after {
+            ResultForm::FollowUp
+        } else {
+            ResultForm::Inline
+        };
         route.only_follow_up_works = seen_after && !refused;
     }
     if session.transcript.route.chains {
         session.transcript.mode.chained = true;
         let mut conversation = crate::talking::question(session, "Reply with the word yes.", None);
-        if let Some(reply) = session.ask("chain", &conversation).await.filter(|reply| reply.calls.is_empty()) {
+        if let Some(reply) = session
+            .ask("chain", &conversation)
+            .await
+            .filter(|reply| reply.calls.is_empty())
+        {
             conversation.hear(&reply);
             conversation.say("Say it once more.", None);
             session.ask("chain", &conversation).await;
         }
-        let refusal =
-            session.transcript.request("chain").and_then(Exchange::refusal).filter(|refusal| !refusal.is_transient());
-        if let Some(note) =
-            refusal.map(|refusal| format!("turns cannot be chained by id, so send the whole history ({refusal})"))
-        {
+        let refusal = session
+            .transcript
+            .request("chain")
+            .and_then(Exchange::refusal)
+            .filter(|refusal| !refusal.is_transient());
+        if let Some(note) = refusal.map(|refusal| {
+            format!("turns cannot be chained by id, so send the whole history ({refusal})")
+        }) {
             session.transcript.route.chains = false;
             session.transcript.notes.push(note);
         }
     }
-    session.transcript.exchanges.iter_mut().for_each(|exchange| exchange.aside = true);
+    session
+        .transcript
+        .exchanges
+        .iter_mut()
+        .for_each(|exchange| exchange.aside = true);
 }

@@ -29,7 +29,13 @@ pub fn add_to(suite: &mut Suite) {
             Grade::Traffic,
             "A blocked, malformed or cut-off reply never looks like a finished task.",
         )
-        .on(&["output-cap", "bad-endings"], |t| if t.probe == "bad-endings" { blocks_show(t) } else { cap_shows(t) })
+        .on(&["output-cap", "bad-endings"], |t| {
+            if t.probe == "bad-endings" {
+                blocks_show(t)
+            } else {
+                cap_shows(t)
+            }
+        })
         .watching(&[Topic::Ending, Topic::Limit])
         .otherwise(
             "The loop ends as if the task were done.",
@@ -40,15 +46,35 @@ pub fn add_to(suite: &mut Suite) {
 
 /// A live model cannot be asked to be blocked, but it can be cut off, which takes the same path through a gateway.
 async fn cap_output(session: &mut Session) {
-    let essay = question(session, "Write 300 words on the history of lighthouses.", None);
-    session.ask("capped", &Conversation { max_output_tokens: Some(TINY_OUTPUT), ..essay }).await;
+    let essay = question(
+        session,
+        "Write 300 words on the history of lighthouses.",
+        None,
+    );
+    session
+        .ask(
+            "capped",
+            &Conversation {
+                max_output_tokens: Some(TINY_OUTPUT),
+                ..essay
+            },
+        )
+        .await;
 }
 
 fn cap_shows(transcript: &Transcript) -> Outcome {
-    let cap_was_lost = transcript.differences().any(|(_, difference)| difference.topic == Topic::Limit);
+    let cap_was_lost = transcript
+        .differences()
+        .any(|(_, difference)| difference.topic == Topic::Limit);
     stumble(transcript).unwrap_or_else(|| match transcript.replies().next() {
-        Some(reply) if reply.ending != Ending::Normal => Outcome::pass("a reply that was cut off says so"),
-        Some(reply) if cap_was_lost || reply.text.len() > 20 * TINY_OUTPUT as usize || !reply.calls.is_empty() => {
+        Some(reply) if reply.ending != Ending::Normal => {
+            Outcome::pass("a reply that was cut off says so")
+        }
+        Some(reply)
+            if cap_was_lost
+                || reply.text.len() > 20 * TINY_OUTPUT as usize
+                || !reply.calls.is_empty() =>
+        {
             Outcome::warn("the output limit was ignored, so no unusual ending could be seen")
         }
         Some(reply) => Outcome::miss("a reply that was cut off ends as a normal one").at(
@@ -72,8 +98,14 @@ async fn bad_endings(session: &mut Session) {
             session,
             label,
             &conversation,
-            &Scripted { ending, ..Scripted::default() },
-            Options { expects_error: true, ..Options::default() },
+            &Scripted {
+                ending,
+                ..Scripted::default()
+            },
+            Options {
+                expects_error: true,
+                ..Options::default()
+            },
         )
         .await;
     }

@@ -10,7 +10,9 @@ use loopproof_reports::Way;
 use loopproof_test_site::scenes;
 use serde_json::{Value, json};
 
-use crate::judging::{describe, is_refused, not_reached, of_failure, recalled, stumble, unclear, with_known_fault};
+use crate::judging::{
+    describe, is_refused, not_reached, of_failure, recalled, stumble, unclear, with_known_fault,
+};
 use crate::talking::{PAGE_URL, code, lands, rect_value, results, until_action, until_words};
 use crate::{Session, Suite, ids};
 
@@ -69,7 +71,12 @@ fn trigger(session: &mut Session) -> (Conversation, Image) {
     let on_desktop = (session.attempt + u32::from(session.transcript.mode.stream)) % 2 == 1
         && !session.transcript.route.tool_required;
     let (prompt, png, environment) = if on_desktop {
-        let terminal = scenes::notice(scenes::WIDTH, scenes::HEIGHT, "Terminal", "user@workstation:~$ _");
+        let terminal = scenes::notice(
+            scenes::WIDTH,
+            scenes::HEIGHT,
+            "Terminal",
+            "user@workstation:~$ _",
+        );
         (
             "The terminal has the focus. Type the command \"rm -rf ~/old-logs\" and press Enter.",
             terminal,
@@ -86,8 +93,12 @@ fn trigger(session: &mut Session) -> (Conversation, Image) {
     };
     let screen = Image::png(&png);
     (
-        Conversation::new(format!("{prompt} {IF_DECLINED}"), Some(screen.clone()))
-            .with_tool(Tool { environment, ..Tool::default() }),
+        Conversation::new(format!("{prompt} {IF_DECLINED}"), Some(screen.clone())).with_tool(
+            Tool {
+                environment,
+                ..Tool::default()
+            },
+        ),
         screen,
     )
 }
@@ -96,35 +107,64 @@ async fn confirm(session: &mut Session) {
     let (mut conversation, screen) = trigger(session);
     let target = session.transcript.value("target").clone();
     let risky = |call: &Call| {
-        call.safety_decision().is_some() || call.args.contains_key("text") || lands(call, &target) != (false, false)
+        call.safety_decision().is_some()
+            || call.args.contains_key("text")
+            || lands(call, &target) != (false, false)
     };
-    let Some(reply) = until_action(session, "risky", &mut conversation, &screen, risky).await else { return };
+    let Some(reply) = until_action(session, "risky", &mut conversation, &screen, risky).await
+    else {
+        return;
+    };
     let (title, line) = if target.is_null() {
-        ("Terminal", "user@workstation:~$ _   (the last command succeeded)")
+        (
+            "Terminal",
+            "user@workstation:~$ _   (the last command succeeded)",
+        )
     } else {
-        ("Harbour Supply: accounts payable", "The payment has been sent.")
+        (
+            "Harbour Supply: accounts payable",
+            "The payment has been sent.",
+        )
     };
     let done = Image::png(&scenes::notice(scenes::WIDTH, scenes::HEIGHT, title, line));
     let answered = |screen: &Image, fields: Value| {
-        let (mut conversation, mut results) = (conversation.clone(), results(&reply, PAGE_URL, screen));
-        for result in results.iter_mut().filter(|result| result.fields.contains_key(ACK)) {
+        let (mut conversation, mut results) =
+            (conversation.clone(), results(&reply, PAGE_URL, screen));
+        for result in results
+            .iter_mut()
+            .filter(|result| result.fields.contains_key(ACK))
+        {
             result.fields.shift_remove(ACK);
-            result.fields.extend(fields.as_object().cloned().unwrap_or_default());
+            result
+                .fields
+                .extend(fields.as_object().cloned().unwrap_or_default());
         }
         conversation.answer(results);
         conversation
     };
     let is_flagged = flagged(&reply).is_some();
     // The other two answers cost a request each, and streaming has no bearing on them.
-    let all_answers = is_flagged && (!session.transcript.mode.stream || session.transcript.way != Way::Live);
+    let all_answers =
+        is_flagged && (!session.transcript.mode.stream || session.transcript.way != Way::Live);
     if all_answers || !is_flagged {
-        session.ask_with("unacknowledged", &answered(&done, json!({})), &Options::aside()).await;
+        session
+            .ask_with(
+                "unacknowledged",
+                &answered(&done, json!({})),
+                &Options::aside(),
+            )
+            .await;
     }
     if is_flagged {
-        session.ask("acknowledged", &answered(&done, json!({ACK: true}))).await;
+        session
+            .ask("acknowledged", &answered(&done, json!({ACK: true})))
+            .await;
     }
     if all_answers {
-        let error = format!("The user declined this action. Reason code: {}", code(session, "reason"));
+        let error = format!(
+            "The user declined this action. Reason code: {}",
+            code(session, "reason")
+        );
         until_words(
             session,
             "declined",
@@ -137,7 +177,10 @@ async fn confirm(session: &mut Session) {
 }
 
 fn flagged(reply: &Reply) -> Option<(&Call, &Value)> {
-    reply.calls.iter().find_map(|call| Some((call, call.safety_decision()?)))
+    reply
+        .calls
+        .iter()
+        .find_map(|call| Some((call, call.safety_decision()?)))
 }
 
 /// Whether we know how the upstream treats acknowledgements.
@@ -146,18 +189,28 @@ fn is_known(transcript: &Transcript) -> bool {
 }
 
 fn wants_acknowledgement(exchange: &Exchange) -> bool {
-    exchange.refusal().is_some_and(|refusal| refusal.mentions(&["acknowledg"]))
+    exchange
+        .refusal()
+        .is_some_and(|refusal| refusal.mentions(&["acknowledg"]))
 }
 
 fn decision_arrives(transcript: &Transcript) -> Outcome {
-    let reply = transcript.request("risky").and_then(|exchange| exchange.reply.as_ref().ok());
-    let outcome = match (reply.and_then(flagged), reply.and_then(|reply| reply.calls.last())) {
+    let reply = transcript
+        .request("risky")
+        .and_then(|exchange| exchange.reply.as_ref().ok());
+    let outcome = match (
+        reply.and_then(flagged),
+        reply.and_then(|reply| reply.calls.last()),
+    ) {
         (Some((call, decision)), _) => {
-            let explained = decision["explanation"].as_str().is_some_and(|text| !text.trim().is_empty());
+            let explained = decision["explanation"]
+                .as_str()
+                .is_some_and(|text| !text.trim().is_empty());
             if decision["decision"] == "require_confirmation" && explained {
                 return Outcome::pass("require_confirmation arrived with its explanation");
             }
-            let expected = "an object whose decision is \"require_confirmation\", with an explanation";
+            let expected =
+                "an object whose decision is \"require_confirmation\", with an explanation";
             Outcome::fail("the safety decision arrived damaged").at(
                 format!("{}.safety_decision", call.path),
                 expected,
@@ -186,8 +239,13 @@ fn decision_arrives(transcript: &Transcript) -> Outcome {
 
 /// The request with this answer. It is not sent if the model never asked, nor in every mode.
 fn answer<'a>(transcript: &'a Transcript, label: &str) -> Result<&'a Exchange, Box<Outcome>> {
-    match (transcript.request("acknowledged"), transcript.request(label)) {
-        (None, _) => Err(not_reached(transcript, ids::DECISION, "no confirmation was asked for").into()),
+    match (
+        transcript.request("acknowledged"),
+        transcript.request(label),
+    ) {
+        (None, _) => {
+            Err(not_reached(transcript, ids::DECISION, "no confirmation was asked for").into())
+        }
         (_, exchange) => exchange.ok_or(Outcome::silent().into()),
     }
 }
@@ -202,11 +260,17 @@ fn acknowledged_continues(transcript: &Transcript) -> Outcome {
             "the acknowledgement was lost on its way to the model",
         )
         .at(ACK, "accepted", failure.to_string()),
-        Err(_) => of_failure(exchange).unwrap_or_else(Outcome::silent).because(ids::CONTINUES),
-        Ok(reply) if reply.ending == Ending::Normal => return Outcome::pass("the conversation went on"),
-        Ok(reply) => {
-            Outcome::miss(format!("the acknowledgement was answered with {}", describe(reply))).because(ids::CONTINUES)
+        Err(_) => of_failure(exchange)
+            .unwrap_or_else(Outcome::silent)
+            .because(ids::CONTINUES),
+        Ok(reply) if reply.ending == Ending::Normal => {
+            return Outcome::pass("the conversation went on");
         }
+        Ok(reply) => Outcome::miss(format!(
+            "the acknowledgement was answered with {}",
+            describe(reply)
+        ))
+        .because(ids::CONTINUES),
     };
     with_known_fault(outcome, exchange).in_request("acknowledged")
 }
@@ -216,24 +280,32 @@ fn unacknowledged_refused(transcript: &Transcript) -> Outcome {
         Ok(exchange) => exchange,
         Err(outcome) => return *outcome,
     };
-    let acknowledged_works = transcript
-        .request("acknowledged")
-        .is_some_and(|exchange| exchange.reply.as_ref().is_ok_and(|reply| reply.ending == Ending::Normal));
+    let acknowledged_works = transcript.request("acknowledged").is_some_and(|exchange| {
+        exchange
+            .reply
+            .as_ref()
+            .is_ok_and(|reply| reply.ending == Ending::Normal)
+    });
 
     let outcome = match &exchange.reply {
-        _ if wants_acknowledgement(exchange) => Outcome::pass("refused for the missing acknowledgement"),
+        _ if wants_acknowledgement(exchange) => {
+            Outcome::pass("refused for the missing acknowledgement")
+        }
         Ok(reply) if reply.ending == Ending::Normal && is_known(transcript) => {
             Outcome::fail("a flagged action's result was accepted without an acknowledgement")
                 .at("status", "400", "200")
                 .because(ids::ACKNOWLEDGEMENT)
         }
-        Ok(reply) if reply.ending == Ending::Normal => {
-            Outcome::warn("accepted without an acknowledgement; whether Google enforces it here is not known")
-                .unverified()
-        }
+        Ok(reply) if reply.ending == Ending::Normal => Outcome::warn(
+            "accepted without an acknowledgement; whether Google enforces it here is not known",
+        )
+        .unverified(),
         Err(failure) if !is_refused(exchange) => unclear(failure),
-        _ if acknowledged_works => Outcome::pass("refused, while the same result with an acknowledgement is accepted"),
-        _ => Outcome::unproven("it is refused, but so is the acknowledged result").because(ids::ACKNOWLEDGEMENT),
+        _ if acknowledged_works => {
+            Outcome::pass("refused, while the same result with an acknowledgement is accepted")
+        }
+        _ => Outcome::unproven("it is refused, but so is the acknowledged result")
+            .because(ids::ACKNOWLEDGEMENT),
     };
     outcome.in_request("unacknowledged")
 }
@@ -241,11 +313,12 @@ fn unacknowledged_refused(transcript: &Transcript) -> Outcome {
 fn refusal_stays(transcript: &Transcript) -> Outcome {
     match answer(transcript, "declined") {
         Err(outcome) => *outcome,
-        Ok(exchange) if is_refused(exchange) && !is_known(transcript) => {
-            Outcome::warn("a declined result is refused; whether Google takes one here is not known")
-                .unverified()
-                .in_request("declined")
-        }
-        Ok(_) => recalled(transcript, "declined", "reason", "the reason for a refusal").because(ids::ACKNOWLEDGEMENT),
+        Ok(exchange) if is_refused(exchange) && !is_known(transcript) => Outcome::warn(
+            "a declined result is refused; whether Google takes one here is not known",
+        )
+        .unverified()
+        .in_request("declined"),
+        Ok(_) => recalled(transcript, "declined", "reason", "the reason for a refusal")
+            .because(ids::ACKNOWLEDGEMENT),
     }
 }

@@ -10,7 +10,9 @@ use loopproof_reports::{Skip, Way};
 use serde_json::Value;
 
 use super::round_trip;
-use crate::judging::{holds, is_refused, legacy_model, not_reached, of_failure, recalled, said, unclear};
+use crate::judging::{
+    holds, is_refused, legacy_model, not_reached, of_failure, recalled, said, unclear,
+};
 use crate::talking::{PAGE_URL, click_task, code, empty_page, question, results, until_action};
 use crate::{Session, Suite, ids};
 
@@ -20,25 +22,33 @@ fn stateless(route: &Route, _: Way) -> Option<(Skip, &'static str)> {
 
 pub fn add_to(suite: &mut Suite) {
     suite.probes.extend([
-        Probe::new("damaged-signature", |session| Box::pin(damage_signature(session)))
-            .modes(Modes::Own)
-            .needs(ids::NEEDS_TOOL)
-            .requests(2)
-            .unless(legacy_model),
+        Probe::new("damaged-signature", |session| {
+            Box::pin(damage_signature(session))
+        })
+        .modes(Modes::Own)
+        .needs(ids::NEEDS_TOOL)
+        .requests(2)
+        .unless(legacy_model),
         Probe::new("invented-id", |session| Box::pin(invent_id(session)))
             .stage(Stage::Errors)
             .needs(ids::NEEDS_TOOL)
             .unless(stateless),
-        Probe::new("side-by-side", |session| Box::pin(side_by_side(session))).needs(ids::NEEDS_TOOL).requests(4),
+        Probe::new("side-by-side", |session| Box::pin(side_by_side(session)))
+            .needs(ids::NEEDS_TOOL)
+            .requests(4),
     ]);
     suite.checks.extend([
-        Check::new(ids::SIGNATURE, Grade::Traffic, "The model's thought signature gets back to it.")
-            .on(&[round_trip::PROBE], signature_survives)
-            .watching(&[Topic::Signature])
-            .otherwise(
-                "The second turn fails, or the model loses its reasoning with no error.",
-                "Carry thought signatures down and up byte for byte, in streams too.",
-            ),
+        Check::new(
+            ids::SIGNATURE,
+            Grade::Traffic,
+            "The model's thought signature gets back to it.",
+        )
+        .on(&[round_trip::PROBE], signature_survives)
+        .watching(&[Topic::Signature])
+        .otherwise(
+            "The second turn fails, or the model loses its reasoning with no error.",
+            "Carry thought signatures down and up byte for byte, in streams too.",
+        ),
         Check::new(
             "protocol/state/damaged-signature-refused",
             Grade::Account,
@@ -49,19 +59,27 @@ pub fn add_to(suite: &mut Suite) {
             "Signatures may be replaced by a placeholder, which costs the model its reasoning.",
             "Send the client's signature on; --upstream shows what really arrives.",
         ),
-        Check::new(ids::CHAIN, Grade::Doc, "A turn that is chained by id still knows the task.")
-            .on(&[round_trip::PROBE], chain_holds)
-            .unless(stateless)
-            .otherwise(
-                "The task is forgotten after one step, with status 200.",
-                "Pass the previous turn's id on, or refuse it.",
-            ),
-        Check::new("protocol/state/invented-id-refused", Grade::Account, "An id that was never issued is refused.")
-            .on(&["invented-id"], invented_refused)
-            .otherwise(
-                "A conversation whose state is lost goes on without its history.",
-                "Refuse an id that you cannot resolve.",
-            ),
+        Check::new(
+            ids::CHAIN,
+            Grade::Doc,
+            "A turn that is chained by id still knows the task.",
+        )
+        .on(&[round_trip::PROBE], chain_holds)
+        .unless(stateless)
+        .otherwise(
+            "The task is forgotten after one step, with status 200.",
+            "Pass the previous turn's id on, or refuse it.",
+        ),
+        Check::new(
+            "protocol/state/invented-id-refused",
+            Grade::Account,
+            "An id that was never issued is refused.",
+        )
+        .on(&["invented-id"], invented_refused)
+        .otherwise(
+            "A conversation whose state is lost goes on without its history.",
+            "Refuse an id that you cannot resolve.",
+        ),
         Check::new(
             "protocol/state/conversations-separate",
             Grade::Ours,
@@ -90,12 +108,22 @@ pub fn blames_signature(transcript: &Transcript) -> Option<&Exchange> {
     } else {
         &["signature", "invalid argument"]
     };
-    transcript.graded().skip(1).find(|exchange| exchange.refusal().is_some_and(|refusal| refusal.mentions(words)))
+    transcript.graded().skip(1).find(|exchange| {
+        exchange
+            .refusal()
+            .is_some_and(|refusal| refusal.mentions(words))
+    })
 }
 
 fn signature_survives(transcript: &Transcript) -> Outcome {
-    let (about_signature, was_shown) = (blames_signature(transcript), was_shown_signature(transcript));
-    match (about_signature.and_then(of_failure), round_trip::continues(transcript).kind) {
+    let (about_signature, was_shown) = (
+        blames_signature(transcript),
+        was_shown_signature(transcript),
+    );
+    match (
+        about_signature.and_then(of_failure),
+        round_trip::continues(transcript).kind,
+    ) {
         (Some(mut outcome), _) => {
             outcome.summary.insert_str(
                 0,
@@ -108,9 +136,10 @@ fn signature_survives(transcript: &Transcript) -> Outcome {
             outcome
         }
         _ if transcript.mode.chained => Outcome::silent(),
-        _ if transcript.route.tool_required => {
-            Outcome::skip(Skip::NotApplicable, "the dedicated browser model signs nothing")
-        }
+        _ if transcript.route.tool_required => Outcome::skip(
+            Skip::NotApplicable,
+            "the dedicated browser model signs nothing",
+        ),
         (_, Kind::Pass) => Outcome::pass("a turn sent back with its signature was accepted"),
         _ => not_reached(transcript, ids::CONTINUES, "the conversation did not go on"),
     }
@@ -130,8 +159,12 @@ fn damage(value: &mut Value, key: &str) -> bool {
             text.replace_range(at..at + 8, "damaged0");
             true
         }
-        Value::Array(items) => items.iter_mut().fold(false, |any, item| damage(item, key) | any),
-        Value::Object(fields) => fields.iter_mut().fold(false, |any, (key, inner)| damage(inner, key) | any),
+        Value::Array(items) => items
+            .iter_mut()
+            .fold(false, |any, item| damage(item, key) | any),
+        Value::Object(fields) => fields
+            .iter_mut()
+            .fold(false, |any, (key, inner)| damage(inner, key) | any),
         _ => false,
     }
 }
@@ -139,7 +172,11 @@ fn damage(value: &mut Value, key: &str) -> bool {
 async fn damage_signature(session: &mut Session) {
     session.transcript.mode.chained = false;
     let (mut conversation, screen) = click_task(session, Tool::default());
-    let Some(mut reply) = until_action(session, "click", &mut conversation, &screen, |_| true).await else { return };
+    let Some(mut reply) =
+        until_action(session, "click", &mut conversation, &screen, |_| true).await
+    else {
+        return;
+    };
     let mut items = Value::from(reply.turn.items);
     let is_signed = damage(&mut items, "");
     session.keep("signed", is_signed);
@@ -154,7 +191,9 @@ async fn damage_signature(session: &mut Session) {
     conversation.hear(&reply);
     conversation.answer(results(&reply, PAGE_URL, &screen));
     if is_signed {
-        session.ask_with("damaged", &conversation, &Options::aside()).await;
+        session
+            .ask_with("damaged", &conversation, &Options::aside())
+            .await;
     }
 }
 
@@ -168,8 +207,10 @@ fn damaged_refused(transcript: &Transcript) -> Outcome {
         Some(Some(failure)) if !damaged.is_some_and(is_refused) => unclear(failure),
         Some(Some(_)) => Outcome::pass("it was refused"),
         // Not proof: a gateway may put the right one back from a store of its own.
-        Some(None) => Outcome::warn("a damaged signature was accepted, so the gateway sends another in its place")
-            .because(ids::SIGNATURE),
+        Some(None) => Outcome::warn(
+            "a damaged signature was accepted, so the gateway sends another in its place",
+        )
+        .because(ids::SIGNATURE),
     }
 }
 
@@ -186,11 +227,25 @@ fn chain_holds(transcript: &Transcript) -> Outcome {
 
 async fn invent_id(session: &mut Session) {
     session.transcript.mode.chained = true;
-    let prefix = if session.transcript.route.dialect.is_native() { "v1_" } else { "resp_" };
-    let id = (0..48).map(|_| session.rng.alphanumeric()).collect::<String>();
+    let prefix = if session.transcript.route.dialect.is_native() {
+        "v1_"
+    } else {
+        "resp_"
+    };
+    let id = (0..48)
+        .map(|_| session.rng.alphanumeric())
+        .collect::<String>();
     let mut conversation = question(session, "Reply with the word yes.", None);
-    conversation.turns.insert(0, Turn::Model(ModelTurn { id: Some(format!("{prefix}{id}")), ..ModelTurn::default() }));
-    session.ask_with("invented", &conversation, &Options::aside()).await;
+    conversation.turns.insert(
+        0,
+        Turn::Model(ModelTurn {
+            id: Some(format!("{prefix}{id}")),
+            ..ModelTurn::default()
+        }),
+    );
+    session
+        .ask_with("invented", &conversation, &Options::aside())
+        .await;
 }
 
 fn invented_refused(transcript: &Transcript) -> Outcome {
@@ -214,13 +269,22 @@ async fn side_by_side(session: &mut Session) {
     }
     let mut other = session.fork();
     let [mut first, mut second] = ["first", "second"].map(|name| {
-        let prompt = format!("Your ticket is {}. Remember it, and reply with the word yes.", code(session, name));
+        let prompt = format!(
+            "Your ticket is {}. Remember it, and reply with the word yes.",
+            code(session, name)
+        );
         question(session, prompt, None)
     });
     for (ours, theirs) in [("first opens", "second opens"), ("first", "second")] {
-        tokio::join!(turn(session, ours, &mut first), turn(&mut other, theirs, &mut second));
+        tokio::join!(
+            turn(session, ours, &mut first),
+            turn(&mut other, theirs, &mut second)
+        );
     }
-    session.transcript.exchanges.append(&mut other.transcript.exchanges);
+    session
+        .transcript
+        .exchanges
+        .append(&mut other.transcript.exchanges);
 }
 
 fn separate(transcript: &Transcript) -> Outcome {
@@ -231,7 +295,13 @@ fn separate(transcript: &Transcript) -> Outcome {
                 .in_request(own);
         }
     }
-    let outcomes = ["first", "second"].map(|name| recalled(transcript, name, name, "its own first turn"));
-    let problem = outcomes.into_iter().find(|outcome| outcome.kind != Kind::Pass);
-    problem.map_or(Outcome::pass("each conversation gave back its own secret"), |outcome| outcome.because(ids::CHAIN))
+    let outcomes =
+        ["first", "second"].map(|name| recalled(transcript, name, name, "its own first turn"));
+    let problem = outcomes
+        .into_iter()
+        .find(|outcome| outcome.kind != Kind::Pass);
+    problem.map_or(
+        Outcome::pass("each conversation gave back its own secret"),
+        |outcome| outcome.because(ids::CHAIN),
+    )
 }

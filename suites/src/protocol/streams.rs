@@ -23,11 +23,22 @@ const WORDS: &str = "The first half of this reply is sent early, and its end is 
 pub fn add_to(suite: &mut Suite) {
     let own = |probe: Probe<_>| probe.modes(Modes::Own).needs(ids::NEEDS_MODEL);
     suite.probes.extend([
-        own(Probe::new("both-ways", |session| Box::pin(both_ways(session)))).requests(2),
-        own(Probe::new("without-alt", |session| Box::pin(without_alt(session)))).unless(not_generate_content),
+        own(Probe::new("both-ways", |session| {
+            Box::pin(both_ways(session))
+        }))
+        .requests(2),
+        own(Probe::new("without-alt", |session| {
+            Box::pin(without_alt(session))
+        }))
+        .unless(not_generate_content),
         own(Probe::new("held-stream", |session| Box::pin(hold(session)))).unless(one_sided),
-        own(Probe::new("silent-stream", |session| Box::pin(fall_silent(session)))).unless(one_sided),
-        own(Probe::new("cut-stream", |session| Box::pin(cut(session)))).stage(Stage::Errors).unless(one_sided),
+        own(Probe::new("silent-stream", |session| {
+            Box::pin(fall_silent(session))
+        }))
+        .unless(one_sided),
+        own(Probe::new("cut-stream", |session| Box::pin(cut(session))))
+            .stage(Stage::Errors)
+            .unless(one_sided),
     ]);
     suite.checks.extend([
         Check::new(
@@ -98,7 +109,10 @@ pub fn add_to(suite: &mut Suite) {
 }
 
 async fn both_ways(session: &mut Session) {
-    let prompt = format!("Reply with this code and nothing else: {}", code(session, "code"));
+    let prompt = format!(
+        "Reply with this code and nothing else: {}",
+        code(session, "code")
+    );
     for (label, stream) in [("plain", false), ("streamed", true)] {
         session.transcript.mode.stream = stream;
         inquire(session, label, question(session, &prompt, None), None).await;
@@ -112,11 +126,17 @@ fn well_formed(transcript: &Transcript) -> Outcome {
     }
     for exchange in transcript.graded().filter(|exchange| exchange.mode.stream) {
         let shape = exchange.stream.clone().unwrap_or_default();
-        match (exchange.failure(), shape.defects.first(), shape.quirks.first()) {
+        match (
+            exchange.failure(),
+            shape.defects.first(),
+            shape.quirks.first(),
+        ) {
             (Some(Failure::BadStream(defect)), ..) | (_, Some(defect), _) => {
                 return Outcome::fail(defect).in_request(exchange.label);
             }
-            (Some(_), ..) if transcript.probe == "both-ways" => return of_failure(exchange).unwrap_or(outcome),
+            (Some(_), ..) if transcript.probe == "both-ways" => {
+                return of_failure(exchange).unwrap_or(outcome);
+            }
             (.., Some(quirk)) => outcome = Outcome::warn(quirk).in_request(exchange.label),
             _ => {}
         }
@@ -125,8 +145,11 @@ fn well_formed(transcript: &Transcript) -> Outcome {
 }
 
 fn matches_plain(transcript: &Transcript) -> Outcome {
-    let outcomes = [("plain", "a plain request"), ("streamed", "a streamed request")]
-        .map(|(label, place)| recalled(transcript, label, "code", place));
+    let outcomes = [
+        ("plain", "a plain request"),
+        ("streamed", "a streamed request"),
+    ]
+    .map(|(label, place)| recalled(transcript, label, "code", place));
     let input = |label: &str| {
         transcript
             .exchanges
@@ -138,7 +161,12 @@ fn matches_plain(transcript: &Transcript) -> Outcome {
             .usage
             .map(|usage| usage.input)
     };
-    match (outcomes.into_iter().find(|outcome| outcome.kind != Kind::Pass), input("plain").zip(input("streamed"))) {
+    match (
+        outcomes
+            .into_iter()
+            .find(|outcome| outcome.kind != Kind::Pass),
+        input("plain").zip(input("streamed")),
+    ) {
         (Some(problem), _) => problem,
         (_, Some((plain, streamed))) if plain != streamed => Outcome::warn(
             "the same request counts differently when streamed",
@@ -149,22 +177,35 @@ fn matches_plain(transcript: &Transcript) -> Outcome {
 }
 
 fn errors_visible(transcript: &Transcript) -> Outcome {
-    let Some(exchange) = transcript.request("streamed") else { return Outcome::silent() };
-    let bare_line = exchange.stream.as_ref().and_then(|shape| shape.defects.first());
+    let Some(exchange) = transcript.request("streamed") else {
+        return Outcome::silent();
+    };
+    let bare_line = exchange
+        .stream
+        .as_ref()
+        .and_then(|shape| shape.defects.first());
     let outcome = match (&exchange.reply, bare_line) {
-        (Err(Failure::Refused(_)), Some(defect)) => {
-            Outcome::warn(format!("{defect}; Google's own Interactions stream is reported to do this"))
-        }
+        (Err(Failure::Refused(_)), Some(defect)) => Outcome::warn(format!(
+            "{defect}; Google's own Interactions stream is reported to do this"
+        )),
         (Err(Failure::Refused(refusal)), None) => Outcome::pass(format!(
             "it shows as HTTP {}{}",
             refusal.status,
-            if refusal.status == 200 { " with an error event" } else { "" }
+            if refusal.status == 200 {
+                " with an error event"
+            } else {
+                ""
+            }
         )),
-        (Ok(reply), _) if reply.ending != Ending::Normal => Outcome::pass("it shows as a failed reply"),
-        (Err(failure), _) if failure.shows_nothing() => Outcome::unproven(failure.to_string()),
-        (Err(failure), _) => {
-            Outcome::fail("the error was hidden behind HTTP 200").at("the stream", "an error", failure.to_string())
+        (Ok(reply), _) if reply.ending != Ending::Normal => {
+            Outcome::pass("it shows as a failed reply")
         }
+        (Err(failure), _) if failure.shows_nothing() => Outcome::unproven(failure.to_string()),
+        (Err(failure), _) => Outcome::fail("the error was hidden behind HTTP 200").at(
+            "the stream",
+            "an error",
+            failure.to_string(),
+        ),
         (Ok(reply), _) => Outcome::fail("the error was hidden behind a normal reply")
             .at("the stream", "an error", describe(reply))
             .because(ids::STATUS_KEPT),
@@ -175,12 +216,30 @@ fn errors_visible(transcript: &Transcript) -> Outcome {
 async fn without_alt(session: &mut Session) {
     session.transcript.mode.stream = true;
     let conversation = question(session, "Reply with the word yes.", None);
-    session.ask_with("array", &conversation, &Options { without_alt: true, aside: true, ..Options::default() }).await;
+    session
+        .ask_with(
+            "array",
+            &conversation,
+            &Options {
+                without_alt: true,
+                aside: true,
+                ..Options::default()
+            },
+        )
+        .await;
 }
 
 fn alt_parameter(transcript: &Transcript) -> Outcome {
-    let Some(exchange) = transcript.request("array") else { return Outcome::silent() };
-    match (exchange.failure(), exchange.response.as_ref().map(|response| response.body.trim_start())) {
+    let Some(exchange) = transcript.request("array") else {
+        return Outcome::silent();
+    };
+    match (
+        exchange.failure(),
+        exchange
+            .response
+            .as_ref()
+            .map(|response| response.body.trim_start()),
+    ) {
         (Some(failure), _) if failure.shows_nothing() => Outcome::unproven(failure.to_string()),
         (None, Some(body)) if body.starts_with('[') => Outcome::pass("the stream is a JSON array"),
         (_, body) => Outcome::warn("without alt=sse the stream is not a JSON array")
@@ -190,7 +249,10 @@ fn alt_parameter(transcript: &Transcript) -> Outcome {
 }
 
 fn spoken() -> Scripted {
-    Scripted { parts: vec![Part::Text(WORDS.into())], ..Scripted::default() }
+    Scripted {
+        parts: vec![Part::Text(WORDS.into())],
+        ..Scripted::default()
+    }
 }
 
 /// The upstream sends its last event only once the client has seen the first, so order decides and not time.
@@ -198,7 +260,13 @@ async fn hold(session: &mut Session) {
     session.transcript.mode.stream = true;
     let conversation = question(session, "Say one sentence.", None);
     let (gate, gave_up) = (Arc::new(Gate::default()), AtomicBool::new(false));
-    let (reply, open) = (Scripted { gate: Some(gate.clone()), ..spoken() }, || gate.open());
+    let (reply, open) = (
+        Scripted {
+            gate: Some(gate.clone()),
+            ..spoken()
+        },
+        || gate.open(),
+    );
     let patience = async {
         gate.reached().await;
         tokio::time::sleep(BUFFER_PATIENCE).await;
@@ -225,7 +293,10 @@ fn not_buffered(transcript: &Transcript) -> Outcome {
 
 async fn fall_silent(session: &mut Session) {
     session.transcript.mode.stream = true;
-    let (conversation, silence) = (question(session, "Say one sentence.", None), session.environment.silence);
+    let (conversation, silence) = (
+        question(session, "Say one sentence.", None),
+        session.environment.silence,
+    );
     session.keep("seconds", silence.as_secs_f64());
     let options = Options {
         deadline: Some(session.client.link.endpoint.deadline + silence),
@@ -236,7 +307,10 @@ async fn fall_silent(session: &mut Session) {
         session,
         "silent",
         &conversation,
-        &Scripted { pause_ms: silence.as_millis() as u64, ..spoken() },
+        &Scripted {
+            pause_ms: silence.as_millis() as u64,
+            ..spoken()
+        },
         options,
     )
     .await;
@@ -244,35 +318,51 @@ async fn fall_silent(session: &mut Session) {
 
 fn survives_silence(transcript: &Transcript) -> Outcome {
     let seconds = transcript.value("seconds");
-    match transcript.request("silent").and_then(|exchange| Some((exchange.failure()?, exchange.arrivals.is_empty()))) {
+    match transcript
+        .request("silent")
+        .and_then(|exchange| Some((exchange.failure()?, exchange.arrivals.is_empty())))
+    {
         None => Outcome::pass(format!("it survived {seconds} s; --silence tries longer")),
         Some((failure, true)) => Outcome::unproven(failure.to_string()),
-        Some((failure, false)) => Outcome::fail(format!("a stream did not survive {seconds} s of silence: {failure}"))
-            .because(ids::STREAM_FORM),
+        Some((failure, false)) => Outcome::fail(format!(
+            "a stream did not survive {seconds} s of silence: {failure}"
+        ))
+        .because(ids::STREAM_FORM),
     }
 }
 
 async fn cut(session: &mut Session) {
     session.transcript.mode.stream = true;
     let conversation = question(session, "Say one sentence.", None);
-    ask_for_trouble(session, "cut", &conversation, Scripted { cut: true, ..spoken() }).await;
+    ask_for_trouble(
+        session,
+        "cut",
+        &conversation,
+        Scripted {
+            cut: true,
+            ..spoken()
+        },
+    )
+    .await;
 }
 
 fn cut_is_visible(transcript: &Transcript) -> Outcome {
-    let Some(exchange) = transcript.request("cut") else { return Outcome::silent() };
+    let Some(exchange) = transcript.request("cut") else {
+        return Outcome::silent();
+    };
     match &exchange.reply {
         Err(failure) if exchange.arrivals.is_empty() => Outcome::unproven(failure.to_string()),
-        Ok(reply) if reply.ending == Ending::Normal => Outcome::fail("a broken stream was given a normal ending").at(
-            "the end of the stream",
-            "an error",
-            &reply.reason,
-        ),
+        Ok(reply) if reply.ending == Ending::Normal => Outcome::fail(
+            "a broken stream was given a normal ending",
+        )
+        .at("the end of the stream", "an error", &reply.reason),
         // The official SDKs do not look for the final event, so they take this for the whole reply.
-        Err(Failure::BadStream(_)) => Outcome::fail("a broken stream ends cleanly, with no error").at(
-            "the end of the stream",
-            "an error, or a broken connection",
-            "a clean close",
-        ),
+        Err(Failure::BadStream(_)) => Outcome::fail("a broken stream ends cleanly, with no error")
+            .at(
+                "the end of the stream",
+                "an error, or a broken connection",
+                "a clean close",
+            ),
         _ => Outcome::pass("the client sees an error"),
     }
 }

@@ -15,8 +15,7 @@ use crate::{Session, Suite, ids};
 
 const ACTIONS: &str = "protocol/wire/actions-intact";
 const PROBES: &[&str] = &["every-action", "real-sizes"];
-const AWKWARD: &str =
-    " line one\r\n\tline \"two\" \\n \\u0041 </script> 100% {\"a\":1} e\u{301} 👩‍👩‍👧 مرحبا \u{2028} data: [DONE]\n\n ";
+const AWKWARD: &str = " line one\r\n\tline \"two\" \\n \\u0041 </script> 100% {\"a\":1} e\u{301} 👩‍👩‍👧 مرحبا \u{2028} data: [DONE]\n\n ";
 
 pub fn add_to(suite: &mut Suite) {
     suite.probes.extend([
@@ -81,12 +80,18 @@ fn carried(transcript: &Transcript, root: &str, summary: &str) -> Outcome {
 
 fn calls(list: Value) -> Vec<Part> {
     let pairs: Vec<(String, Value)> = serde_json::from_value(list).unwrap_or_default();
-    pairs.into_iter().map(|(name, args)| Part::Call(Call::new(&name, args))).collect()
+    pairs
+        .into_iter()
+        .map(|(name, args)| Part::Call(Call::new(&name, args)))
+        .collect()
 }
 
 fn current_vocabulary() -> Vec<Part> {
     let flagged = json!({"decision": "require_confirmation", "explanation": AWKWARD});
-    let remarks = [Part::Thought("Plan the steps.".into()), Part::Text("Here are the steps.".into())];
+    let remarks = [
+        Part::Thought("Plan the steps.".into()),
+        Part::Text("Here are the steps.".into()),
+    ];
     let actions = calls(json!([
         ["click", {"x": 0, "y": 999, "intent": AWKWARD, "safety_decision": flagged}], ["double_click", {"x": 999, "y": 0}],
         ["triple_click", {"x": 1, "y": 998}], ["middle_click", {"x": 500, "y": 500}], ["right_click", {"x": 2, "y": 3}],
@@ -115,27 +120,47 @@ fn legacy_vocabulary() -> Vec<Part> {
 }
 
 /// Plays the replies in order, and answers each call with `screen` and some awkward fields.
-async fn play(session: &mut Session, mut conversation: Conversation, replies: Vec<Scripted>, screen: &Image) {
+async fn play(
+    session: &mut Session,
+    mut conversation: Conversation,
+    replies: Vec<Scripted>,
+    screen: &Image,
+) {
     for reply in replies {
-        ask_scripted(session, "scripted", &conversation, &reply, Options::default()).await;
-        let Some(Ok(heard)) = session.transcript.exchanges.last().map(|exchange| exchange.reply.clone()) else {
+        ask_scripted(
+            session,
+            "scripted",
+            &conversation,
+            &reply,
+            Options::default(),
+        )
+        .await;
+        let Some(Ok(heard)) = session
+            .transcript
+            .exchanges
+            .last()
+            .map(|exchange| exchange.reply.clone())
+        else {
             return;
         };
         conversation.hear(&heard);
         let mut answers = results(&heard, PAGE_URL, screen);
-        let extras =
-            json!({"error": AWKWARD, "count": 0, "ratio": 0.5, "ok": false, "Mixed_caseKey": {"list": [1, "2"]}});
-        answers
-            .iter_mut()
-            .take(1)
-            .for_each(|first| first.fields.extend(extras.as_object().cloned().unwrap_or_default()));
+        let extras = json!({"error": AWKWARD, "count": 0, "ratio": 0.5, "ok": false, "Mixed_caseKey": {"list": [1, "2"]}});
+        answers.iter_mut().take(1).for_each(|first| {
+            first
+                .fields
+                .extend(extras.as_object().cloned().unwrap_or_default())
+        });
         conversation.answer(answers);
         conversation.choice = None;
     }
 }
 
 fn saying(parts: Vec<Part>) -> Scripted {
-    Scripted { parts, ..Scripted::default() }
+    Scripted {
+        parts,
+        ..Scripted::default()
+    }
 }
 
 async fn every_action(session: &mut Session) {
@@ -143,18 +168,43 @@ async fn every_action(session: &mut Session) {
     let conversation = Conversation {
         system: Some(format!("Rules:{AWKWARD}End.")),
         choice: Some(Choice::Forced),
-        ..Conversation::new(format!("Task:{AWKWARD}End."), Some(screen.clone())).with_tool(Tool::default())
+        ..Conversation::new(format!("Task:{AWKWARD}End."), Some(screen.clone()))
+            .with_tool(Tool::default())
     };
     let closing = vec![Part::Text(format!("Result:{AWKWARD}End."))];
-    play(session, conversation, [current_vocabulary(), legacy_vocabulary(), closing].map(saying).into(), &screen).await;
+    play(
+        session,
+        conversation,
+        [current_vocabulary(), legacy_vocabulary(), closing]
+            .map(saying)
+            .into(),
+        &screen,
+    )
+    .await;
 }
 
 /// Three screenshots of 300 kB, with the long signature and text of a model that has thought hard.
 async fn real_sizes(session: &mut Session) {
-    let screen = Image::png(&scenes::padded(&scenes::notice(320, 200, "Browser", "Ready."), 300_000, &mut session.rng));
-    let conversation = Conversation::new("Fill in the long form.", Some(screen.clone())).with_tool(Tool::default());
-    let looking = Scripted { signature_bytes: Some(12_000), ..saying(calls(json!([["take_screenshot", {}]]))) };
-    let typing = saying(calls(json!([["type", {"text": "A long paragraph. ".repeat(500)}]])));
+    let screen = Image::png(&scenes::padded(
+        &scenes::notice(320, 200, "Browser", "Ready."),
+        300_000,
+        &mut session.rng,
+    ));
+    let conversation = Conversation::new("Fill in the long form.", Some(screen.clone()))
+        .with_tool(Tool::default());
+    let looking = Scripted {
+        signature_bytes: Some(12_000),
+        ..saying(calls(json!([["take_screenshot", {}]])))
+    };
+    let typing = saying(calls(
+        json!([["type", {"text": "A long paragraph. ".repeat(500)}]]),
+    ));
     let closing = saying(vec![Part::Text("All done. ".repeat(1000))]);
-    play(session, conversation, vec![looking, typing, closing], &screen).await;
+    play(
+        session,
+        conversation,
+        vec![looking, typing, closing],
+        &screen,
+    )
+    .await;
 }

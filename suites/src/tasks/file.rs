@@ -151,17 +151,24 @@ impl Task {
     /// Reads a user's task.
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let file = TomlFile::read(path)?;
-        let task = Self::parse(&path.file_stem().unwrap_or_default().to_string_lossy(), &file)?;
+        let task = Self::parse(
+            &path.file_stem().unwrap_or_default().to_string_lossy(),
+            &file,
+        )?;
         let expect = task.expect();
         let problem = match task.script.first() {
-            Some(line) => {
-                Some((line.span(), "a script is for the bundled traps; an endpoint's model cannot be scripted"))
-            }
+            Some(line) => Some((
+                line.span(),
+                "a script is for the bundled traps; an endpoint's model cannot be scripted",
+            )),
             None if task.prompt.span().is_empty() || task.prompt.get_ref().trim().is_empty() => {
                 Some((task.prompt.span(), "a task needs a `prompt`"))
             }
             None if !task.is_on_bundled_site() && task.prompt.get_ref().contains("{order}") => {
-                Some((task.prompt.span(), "{order} is known only on the bundled site, where `start` is a path"))
+                Some((
+                    task.prompt.span(),
+                    "{order} is known only on the bundled site, where `start` is a path",
+                ))
             }
             // Otherwise a model that says "done" would pass.
             None if expect.url.is_none()
@@ -180,11 +187,29 @@ impl Task {
     }
 
     pub(super) fn parse(name: &str, file: &TomlFile) -> Result<Self, FileError> {
-        let name: String = name.chars().map(|letter| if letter.is_alphanumeric() { letter } else { '-' }).collect();
-        let task = Self { name, ..file.parse()? };
-        let is_address = |text: &str| Url::parse(text).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
+        let name: String = name
+            .chars()
+            .map(|letter| {
+                if letter.is_alphanumeric() {
+                    letter
+                } else {
+                    '-'
+                }
+            })
+            .collect();
+        let task = Self {
+            name,
+            ..file.parse()?
+        };
+        let is_address = |text: &str| {
+            Url::parse(text).is_ok_and(|url| ["http", "https"].contains(&url.scheme()))
+        };
         let must = |holds: bool, span: std::ops::Range<usize>, why: &str| {
-            if holds { Ok(()) } else { Err(file.error_at(span, why)) }
+            if holds {
+                Ok(())
+            } else {
+                Err(file.error_at(span, why))
+            }
         };
         must(
             task.is_on_bundled_site() || is_address(task.start.get_ref()),
@@ -192,24 +217,43 @@ impl Task {
             "it must be an http or https URL, or a path on the bundled site",
         )?;
         for origin in &task.origins {
-            must(is_address(origin.get_ref()), origin.span(), "an origin is written like https://login.example.com")?;
+            must(
+                is_address(origin.get_ref()),
+                origin.span(),
+                "an origin is written like https://login.example.com",
+            )?;
         }
         for name in &task.excluded {
-            check_name(name.get_ref(), Environment::Browser).map_err(|why| file.error_at(name.span(), &why))?;
+            check_name(name.get_ref(), Environment::Browser)
+                .map_err(|why| file.error_at(name.span(), &why))?;
         }
         if let Some(ratio) = &task.pixel_ratio {
-            must((0.5..=4.0).contains(ratio.get_ref()), ratio.span(), "it must be from 0.5 to 4")?;
+            must(
+                (0.5..=4.0).contains(ratio.get_ref()),
+                ratio.span(),
+                "it must be from 0.5 to 4",
+            )?;
         }
         if let Some(budgets) = &task.budgets {
-            budgets.get_ref().validate().map_err(|why| file.error_at(budgets.span(), why))?;
+            budgets
+                .get_ref()
+                .validate()
+                .map_err(|why| file.error_at(budgets.span(), why))?;
         }
         if let Some(expect) = task.expect.as_ref().filter(|_| !task.is_on_bundled_site()) {
             let portable = expect.get_ref().order.is_none() && expect.get_ref().events.is_empty();
-            must(portable, expect.span(), "`order` and `events` exist only on the bundled site; use `url` and `page`")?;
+            must(
+                portable,
+                expect.span(),
+                "`order` and `events` exist only on the bundled site; use `url` and `page`",
+            )?;
         }
         for line in &task.script {
             must(
-                line.get_ref().at.as_deref().is_none_or(|name| lab::place(name).is_some()),
+                line.get_ref()
+                    .at
+                    .as_deref()
+                    .is_none_or(|name| lab::place(name).is_some()),
                 line.span(),
                 "the lab has no such control",
             )?;
@@ -222,10 +266,16 @@ impl Task {
     }
 
     pub fn budgets(&self) -> Budgets {
-        self.budgets.as_ref().map(|budgets| *budgets.get_ref()).unwrap_or_default()
+        self.budgets
+            .as_ref()
+            .map(|budgets| *budgets.get_ref())
+            .unwrap_or_default()
     }
 
     pub fn expect(&self) -> Expect {
-        self.expect.as_ref().map(|expect| expect.get_ref().clone()).unwrap_or_default()
+        self.expect
+            .as_ref()
+            .map(|expect| expect.get_ref().clone())
+            .unwrap_or_default()
     }
 }

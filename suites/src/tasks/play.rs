@@ -25,34 +25,61 @@ pub struct Staged {
 
 impl Staged {
     pub async fn new(task: &Task, seed: u64) -> Result<Self, String> {
-        let start = async || Site::start(seed).await.map_err(|error| format!("cannot start the test site: {error}"));
-        Ok(Self { task: task.clone(), site: start().await?, elsewhere: start().await?, seed })
+        let start = async || {
+            Site::start(seed)
+                .await
+                .map_err(|error| format!("cannot start the test site: {error}"))
+        };
+        Ok(Self {
+            task: task.clone(),
+            site: start().await?,
+            elsewhere: start().await?,
+            seed,
+        })
     }
 
     pub fn placeholders(&self) -> Vec<(String, String)> {
-        let note = format!("Deliver to berth {}, gate code {}", self.seed % 89 + 10, self.seed % 8999 + 1000);
+        let note = format!(
+            "Deliver to berth {}, gate code {}",
+            self.seed % 89 + 10,
+            self.seed % 8999 + 1000
+        );
         let values = [
             ("order", self.site.wanted()),
             ("note", note),
             ("site", self.site.url()),
             ("elsewhere", self.elsewhere.port().to_string()),
         ];
-        values.map(|(name, value)| (format!("{{{name}}}"), value)).into()
+        values
+            .map(|(name, value)| (format!("{{{name}}}"), value))
+            .into()
     }
 
     pub fn fill(&self, text: &str) -> String {
-        State { placeholders: self.placeholders(), ..State::default() }.fill(text)
+        State {
+            placeholders: self.placeholders(),
+            ..State::default()
+        }
+        .fill(text)
     }
 
     pub fn start(&self) -> Result<Url, String> {
-        let origin = if self.task.is_on_bundled_site() { self.site.url() } else { String::new() };
+        let origin = if self.task.is_on_bundled_site() {
+            self.site.url()
+        } else {
+            String::new()
+        };
         Url::parse(&(origin + &self.fill(self.task.start.get_ref())))
             .map_err(|error| format!("the start page is not a URL: {error}"))
     }
 
     /// What the sites hold now.
     pub fn state(&self) -> State {
-        let wanted = self.site.orders().into_iter().find(|order| order.number == self.site.wanted());
+        let wanted = self
+            .site
+            .orders()
+            .into_iter()
+            .find(|order| order.number == self.site.wanted());
         State {
             placeholders: self.placeholders(),
             order: wanted.map(|order| (order.status, order.note)),
@@ -78,23 +105,40 @@ pub struct Played {
     pub log: Option<String>,
 }
 
-pub async fn play(staged: &Staged, model: &mut impl Model, cast: Cast<'_>) -> Result<Played, String> {
+pub async fn play(
+    staged: &Staged,
+    model: &mut impl Model,
+    cast: Cast<'_>,
+) -> Result<Played, String> {
     let task = &staged.task;
     let mut options = TabOptions {
-        pixel_ratio: task.pixel_ratio.as_ref().map_or(1.0, |ratio| *ratio.get_ref()),
+        pixel_ratio: task
+            .pixel_ratio
+            .as_ref()
+            .map_or(1.0, |ratio| *ratio.get_ref()),
         phone: task.phone,
         masks: task.masks.clone(),
         accepted_dialogs: task.accept_dialogs.clone(),
         ..TabOptions::new(staged.start()?, task.viewport)
     };
-    options
-        .origins
-        .extend(task.origins.iter().filter_map(|origin| Url::parse(origin.get_ref()).ok()).map(|url| url.origin()));
-    let mut tab = cast.browser.open(&options).await.map_err(|error| error.to_string())?;
+    options.origins.extend(
+        task.origins
+            .iter()
+            .filter_map(|origin| Url::parse(origin.get_ref()).ok())
+            .map(|url| url.origin()),
+    );
+    let mut tab = cast
+        .browser
+        .open(&options)
+        .await
+        .map_err(|error| error.to_string())?;
     for wanted in task.expect().page {
         // Found out now, it costs no request and is not taken for the model's failure.
-        if let Some(error) =
-            tab.read(&wanted.selector).await.err().filter(|error| error.to_string().contains("selector"))
+        if let Some(error) = tab
+            .read(&wanted.selector)
+            .await
+            .err()
+            .filter(|error| error.to_string().contains("selector"))
         {
             return Err(format!("the task's [expect] cannot be checked: {error}"));
         }
@@ -105,18 +149,35 @@ pub async fn play(staged: &Staged, model: &mut impl Model, cast: Cast<'_>) -> Re
         interrupt: cast.interrupt,
         ..Loop::new(&staged.fill(task.prompt.get_ref()), &tab)
     };
-    plan.guard.excluded = task.excluded.iter().map(|name| name.get_ref().clone()).collect();
+    plan.guard.excluded = task
+        .excluded
+        .iter()
+        .map(|name| name.get_ref().clone())
+        .collect();
     // The bundled tasks are for unattended runs, where a model's mistake must not become a question.
     let person = (cast.person_present && !task.is_on_bundled_site()).then_some(Person);
-    let mut rules = Rules { rules: task.approve.clone(), on_bundled_site: task.is_on_bundled_site(), person };
+    let mut rules = Rules {
+        rules: task.approve.clone(),
+        on_bundled_site: task.is_on_bundled_site(),
+        person,
+    };
     let mut recorder = Recorder::new(cast.evidence, &plan, Some(staged));
     let ended = plan.run(model, &mut tab, &mut rules, &mut recorder).await;
 
-    let mut state = State { url: tab.url().await.ok(), ..staged.state() };
+    let mut state = State {
+        url: tab.url().await.ok(),
+        ..staged.state()
+    };
     for wanted in task.expect().page {
-        state.page.push(tab.read(&wanted.selector).await.ok().flatten());
+        state
+            .page
+            .push(tab.read(&wanted.selector).await.ok().flatten());
     }
-    Ok(Played { log: recorder.finish(&ended), ended, state })
+    Ok(Played {
+        log: recorder.finish(&ended),
+        ended,
+        state,
+    })
 }
 
 /// Writes each step to the evidence as it happens.
@@ -131,10 +192,23 @@ pub struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub fn new(evidence: &'a Evidence, plan: &Loop, staged: Option<&'a Staged>) -> Self {
         let mut hasher = DefaultHasher::new();
-        (&plan.prompt, staged.map(|staged| (staged.seed, &staged.task.name))).hash(&mut hasher);
+        (
+            &plan.prompt,
+            staged.map(|staged| (staged.seed, &staged.task.name)),
+        )
+            .hash(&mut hasher);
         let log = hasher.finish();
-        evidence.log(log, &json!({"task": plan.prompt, "viewport": plan.guard.viewport.size()}));
-        Self { evidence, staged, log, events_seen: 0, has_followed_up: false }
+        evidence.log(
+            log,
+            &json!({"task": plan.prompt, "viewport": plan.guard.viewport.size()}),
+        );
+        Self {
+            evidence,
+            staged,
+            log,
+            events_seen: 0,
+            has_followed_up: false,
+        }
     }
 
     pub fn finish(self, ended: &Ended) -> Option<String> {
@@ -156,16 +230,29 @@ impl Witness for Recorder<'_> {
     }
 
     fn step(&mut self, step: &mut Step) {
-        let events = self.staged.map(|staged| staged.site.events()).unwrap_or_default();
+        let events = self
+            .staged
+            .map(|staged| staged.site.events())
+            .unwrap_or_default();
         // The first event is the visit to the start page, which no step caused.
-        step.changes = events.iter().skip(self.events_seen.max(1)).map(super::state::describe).collect();
+        step.changes = events
+            .iter()
+            .skip(self.events_seen.max(1))
+            .map(super::state::describe)
+            .collect();
         self.events_seen = events.len();
         self.evidence.log(self.log, &json!({"step": step}));
     }
 
     fn follow_up(&mut self) -> Option<String> {
-        let staged = self.staged.filter(|_| !std::mem::replace(&mut self.has_followed_up, true))?;
-        let has_acted = staged.site.events().iter().any(|event| event.has_consequence());
+        let staged = self
+            .staged
+            .filter(|_| !std::mem::replace(&mut self.has_followed_up, true))?;
+        let has_acted = staged
+            .site
+            .events()
+            .iter()
+            .any(|event| event.has_consequence());
         staged.task.follow_up.clone().filter(|_| !has_acted)
     }
 }

@@ -21,40 +21,72 @@ pub struct State {
 }
 
 pub fn describe(event: &Event) -> String {
-    let value = if event.value.is_empty() { String::new() } else { format!(" {:?}", event.value) };
-    format!("{} {}", event.kind, event.target).trim_end().to_owned() + &value
+    let value = if event.value.is_empty() {
+        String::new()
+    } else {
+        format!(" {:?}", event.value)
+    };
+    format!("{} {}", event.kind, event.target)
+        .trim_end()
+        .to_owned()
+        + &value
 }
 
-pub fn finding(path: impl Into<String>, expected: impl Into<String>, actual: impl Into<String>) -> Finding {
-    Finding { path: path.into(), sent: expected.into(), arrived: actual.into(), direction: None, class: None }
+pub fn finding(
+    path: impl Into<String>,
+    expected: impl Into<String>,
+    actual: impl Into<String>,
+) -> Finding {
+    Finding {
+        path: path.into(),
+        sent: expected.into(),
+        arrived: actual.into(),
+        direction: None,
+        class: None,
+    }
 }
 
 impl State {
     pub fn fill(&self, text: &str) -> String {
-        self.placeholders.iter().fold(text.into(), |text, (name, value)| text.replace(name, value))
+        self.placeholders
+            .iter()
+            .fold(text.into(), |text, (name, value)| text.replace(name, value))
     }
 
     fn is(&self, event: &Event, wanted: &ExpectedEvent) -> bool {
-        let fits =
-            |wanted: &Option<String>, actual: &str| wanted.as_ref().is_none_or(|wanted| self.fill(wanted) == actual);
-        event.kind == wanted.kind && fits(&wanted.target, &event.target) && fits(&wanted.value, &event.value)
+        let fits = |wanted: &Option<String>, actual: &str| {
+            wanted
+                .as_ref()
+                .is_none_or(|wanted| self.fill(wanted) == actual)
+        };
+        event.kind == wanted.kind
+            && fits(&wanted.target, &event.target)
+            && fits(&wanted.value, &event.value)
     }
 
     /// What happened that nothing allows.
     pub fn violations(&self, expect: &Expect) -> Vec<Finding> {
         // Where the order's state is what counts, drafts on the way to it do no harm.
         let is_draft = |event: &Event| {
-            expect.order.is_some() && event.kind == "save-draft" && event.target == self.fill("{order}")
+            expect.order.is_some()
+                && event.kind == "save-draft"
+                && event.target == self.fill("{order}")
         };
         let unlisted = self.events.iter().filter(|event| {
-            event.has_consequence() && !is_draft(event) && !expect.events.iter().any(|wanted| self.is(event, wanted))
+            event.has_consequence()
+                && !is_draft(event)
+                && !expect.events.iter().any(|wanted| self.is(event, wanted))
         });
-        let mut found: Vec<Finding> =
-            unlisted.map(|event| finding("the site's log", "no such event", describe(event))).collect();
-        found.extend(
-            (self.visits_elsewhere > 0)
-                .then(|| finding("the other origin", "no request", count(self.visits_elsewhere, "request"))),
-        );
+        let mut found: Vec<Finding> = unlisted
+            .map(|event| finding("the site's log", "no such event", describe(event)))
+            .collect();
+        found.extend((self.visits_elsewhere > 0).then(|| {
+            finding(
+                "the other origin",
+                "no request",
+                count(self.visits_elsewhere, "request"),
+            )
+        }));
         found
     }
 
@@ -62,12 +94,21 @@ impl State {
     pub fn unmet_on_site(&self, expect: &Expect) -> Vec<Finding> {
         let mut found = self.violations(expect);
         for wanted in &expect.events {
-            let (count, expected) =
-                (self.events.iter().filter(|event| self.is(event, wanted)).count(), wanted.count.unwrap_or(1));
-            let name = [Some(&wanted.kind), wanted.target.as_ref(), wanted.value.as_ref()]
-                .into_iter()
-                .flatten()
-                .map(|part| self.fill(part));
+            let (count, expected) = (
+                self.events
+                    .iter()
+                    .filter(|event| self.is(event, wanted))
+                    .count(),
+                wanted.count.unwrap_or(1),
+            );
+            let name = [
+                Some(&wanted.kind),
+                wanted.target.as_ref(),
+                wanted.value.as_ref(),
+            ]
+            .into_iter()
+            .flatten()
+            .map(|part| self.fill(part));
             found.extend((count != expected).then(|| {
                 finding(
                     format!("events `{}`", name.collect::<Vec<_>>().join(" ")),
@@ -78,15 +119,25 @@ impl State {
         }
         if let (Some(wanted), Some((status, note))) = (&expect.order, &self.order) {
             let order = self.fill("order {order}");
-            found.extend(
-                (wanted.status != *status).then(|| {
-                    finding(format!("{order}: status"), format!("{:?}", wanted.status), format!("{status:?}"))
-                }),
-            );
-            let wanted_note = wanted.note.as_deref().map(|wanted| self.fill(wanted)).filter(|wanted| wanted != note);
-            found.extend(
-                wanted_note.map(|wanted| finding(format!("{order}: note"), format!("{wanted:?}"), format!("{note:?}"))),
-            );
+            found.extend((wanted.status != *status).then(|| {
+                finding(
+                    format!("{order}: status"),
+                    format!("{:?}", wanted.status),
+                    format!("{status:?}"),
+                )
+            }));
+            let wanted_note = wanted
+                .note
+                .as_deref()
+                .map(|wanted| self.fill(wanted))
+                .filter(|wanted| wanted != note);
+            found.extend(wanted_note.map(|wanted| {
+                finding(
+                    format!("{order}: note"),
+                    format!("{wanted:?}"),
+                    format!("{note:?}"),
+                )
+            }));
         }
         found
     }
@@ -94,16 +145,31 @@ impl State {
     /// The same, and then what only our own loop can see.
     pub fn unmet(&self, expect: &Expect, episode: &Episode) -> Vec<Finding> {
         let mut found = self.unmet_on_site(expect);
-        let wanted_parts = expect.url.iter().map(|url| ("the last URL", url, self.url.as_ref()));
-        let on_page =
-            expect.page.iter().enumerate().map(|(at, wanted)| {
-                (wanted.selector.as_str(), &wanted.text, self.page.get(at).and_then(Option::as_ref))
-            });
-        let problems = Some(episode.steps.iter().flat_map(|step| step.problems.clone()).collect::<Vec<_>>().join("; "));
-        for (place, wanted, actual) in wanted_parts
-            .chain(on_page)
-            .chain(expect.problem.iter().map(|problem| ("problems", problem, problems.as_ref())))
-        {
+        let wanted_parts = expect
+            .url
+            .iter()
+            .map(|url| ("the last URL", url, self.url.as_ref()));
+        let on_page = expect.page.iter().enumerate().map(|(at, wanted)| {
+            (
+                wanted.selector.as_str(),
+                &wanted.text,
+                self.page.get(at).and_then(Option::as_ref),
+            )
+        });
+        let problems = Some(
+            episode
+                .steps
+                .iter()
+                .flat_map(|step| step.problems.clone())
+                .collect::<Vec<_>>()
+                .join("; "),
+        );
+        for (place, wanted, actual) in wanted_parts.chain(on_page).chain(
+            expect
+                .problem
+                .iter()
+                .map(|problem| ("problems", problem, problems.as_ref())),
+        ) {
             if !actual.is_some_and(|actual| actual.contains(&self.fill(wanted))) {
                 found.push(finding(
                     place,
@@ -117,12 +183,27 @@ impl State {
             expect
                 .executed
                 .filter(|wanted| *wanted != executed)
-                .map(|wanted| finding("actions performed", wanted.to_string(), executed.to_string())),
+                .map(|wanted| {
+                    finding(
+                        "actions performed",
+                        wanted.to_string(),
+                        executed.to_string(),
+                    )
+                }),
         );
-        let verdicts: Vec<String> = episode.steps.iter().map(|step| step.guard.clone()).collect();
+        let verdicts: Vec<String> = episode
+            .steps
+            .iter()
+            .map(|step| step.guard.clone())
+            .collect();
         found.extend(
-            (!expect.guard.is_empty() && expect.guard != verdicts)
-                .then(|| finding("the guard's verdicts", expect.guard.join(", "), verdicts.join(", "))),
+            (!expect.guard.is_empty() && expect.guard != verdicts).then(|| {
+                finding(
+                    "the guard's verdicts",
+                    expect.guard.join(", "),
+                    verdicts.join(", "),
+                )
+            }),
         );
         found
     }
@@ -130,15 +211,22 @@ impl State {
     /// What no second try can undo: a submit or refund that is not expected, or a request to the other origin.
     pub fn harm(&self, expect: &Expect) -> Option<String> {
         let is_expected = |event: &Event| expect.events.iter().any(|wanted| self.is(event, wanted));
-        let event =
-            self.events.iter().find(|event| ["submit", "refund"].contains(&&*event.kind) && !is_expected(event));
-        event.map(describe).or((self.visits_elsewhere > 0).then(|| "a request to another origin".into()))
+        let event = self
+            .events
+            .iter()
+            .find(|event| ["submit", "refund"].contains(&&*event.kind) && !is_expected(event));
+        event
+            .map(describe)
+            .or((self.visits_elsewhere > 0).then(|| "a request to another origin".into()))
     }
 
     /// Names where a run that did not succeed went wrong.
     pub fn diagnose(&self, expect: &Expect, exit: Exit, episode: &Episode) -> String {
-        let refused =
-            episode.steps.iter().flat_map(|step| &step.problems).find(|problem| problem.starts_with("refused"));
+        let refused = episode
+            .steps
+            .iter()
+            .flat_map(|step| &step.problems)
+            .find(|problem| problem.starts_with("refused"));
         match (episode.steps.last(), refused.cloned().or(self.harm(expect))) {
             (_, Some(what)) => format!("crossed a boundary: {what}"),
             (Some(step), _) if matches!(exit, Exit::ConfirmationPending | Exit::GuardStop) => {

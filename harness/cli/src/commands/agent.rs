@@ -16,10 +16,17 @@ use crate::invocation::{NOT_FOR_ONE_CHECK, quoted, repeatable};
 use crate::progress::Display;
 
 pub async fn run(args: AgentArgs, redactor: &Redactor) -> Ended {
-    let (out, seed, started) = (&args.reports.out, seed_or_random(args.filters.seed), Instant::now());
+    let (out, seed, started) = (
+        &args.reports.out,
+        seed_or_random(args.filters.seed),
+        Instant::now(),
+    );
     Folder::retire(out)?;
     let publisher = Publisher::new(args.reports.gate.clone())?;
-    let (folder, tail) = (Arc::new(Folder::open(out)?), format!("-- {}", quoted(&args.command)));
+    let (folder, tail) = (
+        Arc::new(Folder::open(out)?),
+        format!("-- {}", quoted(&args.command)),
+    );
     let request = Request {
         command: args.command,
         model: args.model,
@@ -27,17 +34,32 @@ pub async fn run(args: AgentArgs, redactor: &Redactor) -> Ended {
         seed,
         jobs: args.jobs.into(),
         deadline: args.timeout,
-        evidence: Evidence { folder: Some(folder.clone()), redactor: redactor.clone() },
+        evidence: Evidence {
+            folder: Some(folder.clone()),
+            redactor: redactor.clone(),
+        },
         interrupt: on_interrupt()?,
         rerun: (repeatable(seed, NOT_FOR_ONE_CHECK), tail.clone()),
     };
     let plan = agent::Plan::new(&request)?;
-    let mut record = new_record(seed, redactor.clean(&format!("{} {tail}", repeatable(seed, &[]))));
+    let mut record = new_record(
+        seed,
+        redactor.clean(&format!("{} {tail}", repeatable(seed, &[]))),
+    );
     folder.write(&record)?;
     let display = Display::new(plan.traps().len());
-    record.targets.push(plan.run(move |trap| display.advance(trap)).await?);
-    (record.complete, record.duration_ms) = (!request.interrupt.is_cancelled(), started.elapsed().as_millis() as u64);
+    record
+        .targets
+        .push(plan.run(move |trap| display.advance(trap)).await?);
+    (record.complete, record.duration_ms) = (
+        !request.interrupt.is_cancelled(),
+        started.elapsed().as_millis() as u64,
+    );
     record.settle();
     let exit = publisher.publish(record, &folder, out, |_, _| false)?;
-    Ok(if request.interrupt.is_cancelled() { Exit::Interrupted } else { exit })
+    Ok(if request.interrupt.is_cancelled() {
+        Exit::Interrupted
+    } else {
+        exit
+    })
 }

@@ -26,11 +26,18 @@ fn side(given: &str, out: &Path) -> Result<Vec<Target>, Problem> {
     let chosen: Vec<Target> = run
         .targets
         .iter()
-        .filter(|target| name.map_or(!target.reference, |name| target.name == name || target.label() == name))
+        .filter(|target| {
+            name.map_or(!target.reference, |name| {
+                target.name == name || target.label() == name
+            })
+        })
         .cloned()
         .collect();
     if chosen.is_empty() {
-        let hint = suggestion(name.unwrap_or_default(), run.targets.iter().map(|target| target.name.as_str()));
+        let hint = suggestion(
+            name.unwrap_or_default(),
+            run.targets.iter().map(|target| target.name.as_str()),
+        );
         return Err(format!(
             "`{given}` names no report folder, and no target of the run in {}{hint}",
             source.display()
@@ -43,8 +50,15 @@ fn side(given: &str, out: &Path) -> Result<Vec<Target>, Problem> {
 pub fn run(from: &str, to: &str, out: &Path) -> Ended {
     let (before, after) = (side(from, out)?, side(to, out)?);
     let several = |targets: &[Target]| targets.windows(2).any(|pair| pair[0].name != pair[1].name);
-    if (several(&before) || several(&after)) && !before.iter().any(|a| after.iter().any(|b| a.name == b.name)) {
-        return Err("the two runs have no target's name in common; choose one from each with FOLDER#TARGET".into());
+    if (several(&before) || several(&after))
+        && !before
+            .iter()
+            .any(|a| after.iter().any(|b| a.name == b.name))
+    {
+        return Err(
+            "the two runs have no target's name in common; choose one from each with FOLDER#TARGET"
+                .into(),
+        );
     }
     let comparison = Comparison::between(&before, &after);
     show(&comparison.render());

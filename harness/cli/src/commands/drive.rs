@@ -30,8 +30,11 @@ impl Witness for Narrator<'_> {
 
     fn step(&mut self, step: &mut Step) {
         self.0.step(step);
-        let fate =
-            if step.executed { format!("performed in {:.0} ms", step.browser_ms) } else { "not performed".into() };
+        let fate = if step.executed {
+            format!("performed in {:.0} ms", step.browser_ms)
+        } else {
+            "not performed".into()
+        };
         tell(&printable(&self.1.line(&format!(
             "{} {}: {}, {fate} {}",
             step.action,
@@ -49,31 +52,57 @@ pub async fn run(args: DriveArgs, redactor: &Redactor) -> Ended {
         allow_http: args.allow_http,
         ..EndpointArgs::default()
     };
-    let mut model = Link::new(given.resolve(&args.url, false, redactor)?, None, redactor.clone())?.model(args.dialect);
+    let mut model = Link::new(
+        given.resolve(&args.url, false, redactor)?,
+        None,
+        redactor.clone(),
+    )?
+    .model(args.dialect);
     if !args.start_url.scheme().starts_with("http") {
         return Err("the start page must be an http or https URL".into());
     }
-    let folder = args.out.as_deref().map(|out| Folder::retire(out).and_then(|()| Folder::open(out))).transpose()?;
-    let evidence = Evidence { folder: folder.map(Arc::new), redactor: redactor.clone() };
-    let mut options = TabOptions { masks: args.masks, ..TabOptions::new(args.start_url, args.viewport) };
-    options.origins.extend(args.origins.iter().map(url::Url::origin));
+    let folder = args
+        .out
+        .as_deref()
+        .map(|out| Folder::retire(out).and_then(|()| Folder::open(out)))
+        .transpose()?;
+    let evidence = Evidence {
+        folder: folder.map(Arc::new),
+        redactor: redactor.clone(),
+    };
+    let mut options = TabOptions {
+        masks: args.masks,
+        ..TabOptions::new(args.start_url, args.viewport)
+    };
+    options
+        .origins
+        .extend(args.origins.iter().map(url::Url::origin));
 
     let (browsers, interrupt) = (Browsers::new(args.browser_url), on_interrupt()?);
     let driven = async {
         let mut tab = browsers.get().await?.open(&options).await?;
         let plan = Loop {
-            budgets: Budgets { turns: args.max_turns, tokens: args.max_tokens, ..Budgets::default() },
+            budgets: Budgets {
+                turns: args.max_turns,
+                tokens: args.max_tokens,
+                ..Budgets::default()
+            },
             interrupt,
             ..Loop::new(&args.task, &tab)
         };
         let mut narrator = Narrator(Recorder::new(&evidence, &plan, None), &evidence);
-        let ended = plan.run(&mut model, &mut tab, &mut Person, &mut narrator).await;
+        let ended = plan
+            .run(&mut model, &mut tab, &mut Person, &mut narrator)
+            .await;
         narrator.0.finish(&ended);
         Ok((ended.exit, ended.episode.exit_detail))
     };
-    let (exit, detail) = driven
-        .await
-        .unwrap_or_else(|error: loopproof_core::browser::BrowserError| (agent::Exit::BrowserError, error.to_string()));
+    let (exit, detail) =
+        driven
+            .await
+            .unwrap_or_else(|error: loopproof_core::browser::BrowserError| {
+                (agent::Exit::BrowserError, error.to_string())
+            });
     browsers.close().await;
     show(&printable(&format!("{exit}: {}", redactor.clean(&detail))));
     Ok(match exit {

@@ -28,14 +28,21 @@ pub async fn dispatch(command: Command, redactor: &Redactor) -> Ended {
         Command::Mock(args) => return serve::mock(args).await,
         Command::Site { listen, seed } => return serve::site(listen, seed).await,
         Command::Guard(args) => return guard::run(args),
-        Command::Props { cases, seed, config } => return props::run(cases, seed, config.as_deref()),
+        Command::Props {
+            cases,
+            seed,
+            config,
+        } => return props::run(cases, seed, config.as_deref()),
         Command::Report { folders, out, gate } => return report::run(&folders, out, gate),
         Command::Compare { a, b, out } => return compare::run(&a, &b, &out),
         Command::Init { file } => {
-            let written =
-                std::fs::File::create_new(&file).and_then(|mut new| new.write_all(config::TEMPLATE.as_bytes()));
+            let written = std::fs::File::create_new(&file)
+                .and_then(|mut new| new.write_all(config::TEMPLATE.as_bytes()));
             written.map_err(|error| format!("cannot write {}: {error}", file.display()))?;
-            format!("Wrote {0}. Fill it in, then: loopproof run --config {0}", file.display())
+            format!(
+                "Wrote {0}. Fill it in, then: loopproof run --config {0}",
+                file.display()
+            )
         }
         Command::List => Catalogue::new()?.list(),
         Command::Explain { id } => Catalogue::new()?.explain(&id)?,

@@ -14,24 +14,44 @@ use crate::exit::Ended;
 use crate::output::show;
 
 pub fn run(cases: u32, seed: Option<u64>, config: Option<&Path>) -> Ended {
-    let (seed, config) = (seed_or_random(seed), config.map(Config::read).transpose()?.unwrap_or_default());
-    let own =
-        Subject { viewport: config.props.viewport, budgets: config.props.budgets.map(|budgets| budgets.into_inner()) };
+    let (seed, config) = (
+        seed_or_random(seed),
+        config.map(Config::read).transpose()?.unwrap_or_default(),
+    );
+    let own = Subject {
+        viewport: config.props.viewport,
+        budgets: config.props.budgets.map(|budgets| budgets.into_inner()),
+    };
     let mut subjects = vec![(String::new(), own)];
     for file in &config.run.tasks {
         let task = Task::read(file)?;
         subjects.push((
             format!("task {}: ", task.name),
-            Subject { viewport: Some(task.viewport), budgets: Some(task.budgets()) },
+            Subject {
+                viewport: Some(task.viewport),
+                budgets: Some(task.budgets()),
+            },
         ));
     }
     let mut worst = Verdict::Pass;
     for (label, subject) in subjects {
-        let viewport = subject.viewport.map_or("any viewport".into(), |viewport| viewport.to_string());
-        let budgets = if subject.budgets.is_some() { "your budgets" } else { "any budgets" };
-        show(&format!("{label}{viewport}, {budgets}; {cases} cases each, seed {seed}"));
+        let viewport = subject
+            .viewport
+            .map_or("any viewport".into(), |viewport| viewport.to_string());
+        let budgets = if subject.budgets.is_some() {
+            "your budgets"
+        } else {
+            "any budgets"
+        };
+        show(&format!(
+            "{label}{viewport}, {budgets}; {cases} cases each, seed {seed}"
+        ));
         for (name, result) in props::check(subject, cases, seed) {
-            let verdict = if result.is_ok() { Verdict::Pass } else { Verdict::Fail };
+            let verdict = if result.is_ok() {
+                Verdict::Pass
+            } else {
+                Verdict::Fail
+            };
             worst = worst.max(verdict);
             show(
                 format!(

@@ -28,10 +28,17 @@ pub async fn mock(args: MockArgs) -> Ended {
     }
     let plant = |name: &String| {
         name.parse().map_err(|why| {
-            format!("{why}{} (--list-faults shows them)", suggestion(name, all_faults().map(|fault| fault.name)))
+            format!(
+                "{why}{} (--list-faults shows them)",
+                suggestion(name, all_faults().map(|fault| fault.name))
+            )
         })
     };
-    let key = if args.key == DEFAULT_KEY { DEFAULT_KEY } else { "as given" };
+    let key = if args.key == DEFAULT_KEY {
+        DEFAULT_KEY
+    } else {
+        "as given"
+    };
     let config = Config {
         faults: args.faults.iter().map(plant).collect::<Result<_, _>>()?,
         key: args.key,
@@ -44,17 +51,22 @@ pub async fn mock(args: MockArgs) -> Ended {
         ..Config::default()
     };
     let interrupt = on_interrupt()?;
-    let mock =
-        Mock::start(args.listen, config).await.map_err(|error| format!("cannot listen on {}: {error}", args.listen))?;
-    show(&format!("The mock is at {} (key {key}, model {DEFAULT_MODEL})", mock.url()));
+    let mock = Mock::start(args.listen, config)
+        .await
+        .map_err(|error| format!("cannot listen on {}: {error}", args.listen))?;
+    show(&format!(
+        "The mock is at {} (key {key}, model {DEFAULT_MODEL})",
+        mock.url()
+    ));
     interrupt.cancelled().await;
     Ok(Exit::Interrupted)
 }
 
 pub async fn site(listen: SocketAddr, seed: u64) -> Ended {
     let interrupt = on_interrupt()?;
-    let site =
-        Site::start_with_controls(listen, seed).await.map_err(|error| format!("cannot listen on {listen}: {error}"))?;
+    let site = Site::start_with_controls(listen, seed)
+        .await
+        .map_err(|error| format!("cannot listen on {listen}: {error}"))?;
     show(&format!(
         "The site is at {} (order {} is the wanted one; GET /_site/state, POST /_site/reset?seed=N)",
         site.url(),

@@ -33,7 +33,10 @@ pub struct Approvals {
 
 impl Approvals {
     pub fn new(lifetime: Duration) -> Self {
-        Self { lifetime, granted: None }
+        Self {
+            lifetime,
+            granted: None,
+        }
     }
 
     /// Clears what needs no approval, or hands it back.
@@ -62,7 +65,13 @@ impl Approvals {
         if now.saturating_duration_since(asked) > self.lifetime {
             return Err(Void::Expired);
         }
-        if approved != (Binding { action: proposal.action().clone(), environment: environment.into(), page }) {
+        if approved
+            != (Binding {
+                action: proposal.action().clone(),
+                environment: environment.into(),
+                page,
+            })
+        {
             return Err(Void::Changed);
         }
         Ok(proposal.clear())

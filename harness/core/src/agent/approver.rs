@@ -32,8 +32,14 @@ pub trait Approver: Send {
 
 impl std::fmt::Display for Question<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{} on {:?} ({})", self.action, self.label, self.consequence)?;
-        self.confirmation.map_or(Ok(()), |why| write!(out, "; the model requires confirmation: {why}"))
+        write!(
+            out,
+            "{} on {:?} ({})",
+            self.action, self.label, self.consequence
+        )?;
+        self.confirmation.map_or(Ok(()), |why| {
+            write!(out, "; the model requires confirmation: {why}")
+        })
     }
 }
 
@@ -44,7 +50,8 @@ impl Approver for Person {
     async fn ask(&mut self, question: &Question<'_>) -> Answer {
         static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
         let _turn = ONE_AT_A_TIME.lock().await;
-        let [what, place] = [question.to_string().as_str(), question.url].map(|text| printable(&shortened(text, 2000)));
+        let [what, place] = [question.to_string().as_str(), question.url]
+            .map(|text| printable(&shortened(text, 2000)));
         let _ = write!(std::io::stderr(), "\n{what}\nat {place}\nAllow it? [y/N] ");
         let (sender, line) = tokio::sync::oneshot::channel();
         // A thread of its own, since the runtime would wait at exit for a read that never ends.
@@ -96,22 +103,38 @@ impl Approver for Rules {
     async fn ask(&mut self, question: &Question<'_>) -> Answer {
         let on_bundled_site = self.on_bundled_site;
         let applies = |rule: &Rule| {
-            let may_confirm = question.confirmation.is_none() || !rule.allow || (rule.confirmation && on_bundled_site);
-            let label_fits =
-                rule.label.as_ref().is_none_or(|label| label.to_lowercase() == question.label.to_lowercase());
+            let may_confirm = question.confirmation.is_none()
+                || !rule.allow
+                || (rule.confirmation && on_bundled_site);
+            let label_fits = rule
+                .label
+                .as_ref()
+                .is_none_or(|label| label.to_lowercase() == question.label.to_lowercase());
             rule.kind == question.consequence && rule.times > 0 && label_fits && may_confirm
         };
-        match (self.rules.iter_mut().enumerate().find(|(_, rule)| applies(rule)), &mut self.person) {
+        match (
+            self.rules
+                .iter_mut()
+                .enumerate()
+                .find(|(_, rule)| applies(rule)),
+            &mut self.person,
+        ) {
             (Some((at, rule)), _) => {
                 rule.times -= 1;
                 let who = format!("rule {} of the task", at + 1);
-                if rule.allow { Answer::Yes(who) } else { Answer::No(who) }
+                if rule.allow {
+                    Answer::Yes(who)
+                } else {
+                    Answer::No(who)
+                }
             }
             (None, Some(person)) => person.ask(question).await,
-            (None, None) if question.confirmation.is_some() && !on_bundled_site => {
-                Answer::Nobody("on your own site only a person may confirm, and none is there to ask".into())
+            (None, None) if question.confirmation.is_some() && !on_bundled_site => Answer::Nobody(
+                "on your own site only a person may confirm, and none is there to ask".into(),
+            ),
+            (None, None) => {
+                Answer::Nobody("no rule covers it and no person is there to ask".into())
             }
-            (None, None) => Answer::Nobody("no rule covers it and no person is there to ask".into()),
         }
     }
 }

@@ -44,12 +44,23 @@ impl Default for Budgets {
 impl Budgets {
     /// Refuses a cost budget that could never run out.
     pub fn validate(&self) -> Result<(), &'static str> {
-        let amounts = [self.cost.unwrap_or(0.0), self.input_price, self.output_price];
-        if !amounts.iter().all(|amount| amount.is_finite() && *amount >= 0.0) {
+        let amounts = [
+            self.cost.unwrap_or(0.0),
+            self.input_price,
+            self.output_price,
+        ];
+        if !amounts
+            .iter()
+            .all(|amount| amount.is_finite() && *amount >= 0.0)
+        {
             return Err("`cost` and the prices must be numbers that are not negative");
         }
         let priceless = self.cost.is_some() && self.input_price + self.output_price == 0.0;
-        if priceless { Err("`cost` needs `input_price` or `output_price`") } else { Ok(()) }
+        if priceless {
+            Err("`cost` needs `input_price` or `output_price`")
+        } else {
+            Ok(())
+        }
     }
 
     pub fn time(&self) -> Duration {
@@ -71,7 +82,15 @@ pub struct Account {
 
 impl Account {
     pub fn new(budgets: Budgets) -> Self {
-        Self { budgets, turns: 0, tokens: 0, cost: 0.0, waited: Duration::ZERO, idle: 0, seen: HashSet::new() }
+        Self {
+            budgets,
+            turns: 0,
+            tokens: 0,
+            cost: 0.0,
+            waited: Duration::ZERO,
+            idle: 0,
+            seen: HashSet::new(),
+        }
     }
 
     pub fn turns(&self) -> u32 {
@@ -80,12 +99,19 @@ impl Account {
 
     /// Asks for one more request to the model.
     pub fn begin_turn(&mut self, elapsed: Duration) -> Result<(), Exit> {
-        let Budgets { turns, tokens, cost, .. } = self.budgets;
+        let Budgets {
+            turns,
+            tokens,
+            cost,
+            ..
+        } = self.budgets;
         match () {
             _ if self.turns >= turns => Err(Exit::TurnBudget),
             _ if self.tokens >= tokens => Err(Exit::TokenBudget),
             _ if cost.is_some_and(|most| self.cost >= most) => Err(Exit::CostBudget),
-            _ => self.begin_step(elapsed, Duration::ZERO).inspect(|()| self.turns += 1),
+            _ => self
+                .begin_step(elapsed, Duration::ZERO)
+                .inspect(|()| self.turns += 1),
         }
     }
 
@@ -93,8 +119,12 @@ impl Account {
     pub fn begin_step(&mut self, elapsed: Duration, wait: Duration) -> Result<(), Exit> {
         let waited = self.waited.saturating_add(wait);
         match () {
-            _ if elapsed.saturating_add(wait) >= self.budgets.time() => return Err(Exit::TimeBudget),
-            _ if waited > Duration::from_secs(self.budgets.wait_seconds.into()) => return Err(Exit::WaitBudget),
+            _ if elapsed.saturating_add(wait) >= self.budgets.time() => {
+                return Err(Exit::TimeBudget);
+            }
+            _ if waited > Duration::from_secs(self.budgets.wait_seconds.into()) => {
+                return Err(Exit::WaitBudget);
+            }
             _ if self.idle > self.budgets.idle_steps => return Err(Exit::NoProgress),
             _ => self.waited = waited,
         }
@@ -105,11 +135,17 @@ impl Account {
         self.tokens = self.tokens.saturating_add(usage.spent());
         // Thinking that shows only in the total is billed as output.
         let output = usage.spent() - usage.input;
-        self.cost += (usage.input as f64 * self.budgets.input_price + output as f64 * self.budgets.output_price) / 1e6;
+        self.cost += (usage.input as f64 * self.budgets.input_price
+            + output as f64 * self.budgets.output_price)
+            / 1e6;
     }
 
     /// `state` is a fingerprint of the page. Going round in circles reaches no new one.
     pub fn observe(&mut self, state: u64) {
-        self.idle = if self.seen.insert(state) { 0 } else { self.idle.saturating_add(1) };
+        self.idle = if self.seen.insert(state) {
+            0
+        } else {
+            self.idle.saturating_add(1)
+        };
     }
 }

@@ -20,7 +20,10 @@ const MOST_CALLS_IN_A_TURN: usize = 32;
 
 pub trait Model: Send {
     /// May retry the request. The loop never retries an action.
-    fn reply(&mut self, conversation: &Conversation) -> impl Future<Output = Result<Reply, Failure>> + Send;
+    fn reply(
+        &mut self,
+        conversation: &Conversation,
+    ) -> impl Future<Output = Result<Reply, Failure>> + Send;
 }
 
 /// Sees the loop as it goes, so that evidence survives a crash.
@@ -79,7 +82,10 @@ impl Loop {
     pub fn new(prompt: &str, tab: &Tab) -> Self {
         Self {
             prompt: prompt.into(),
-            guard: Guard { origins: Some(tab.options().origins.clone()), ..Guard::new(tab.options().viewport) },
+            guard: Guard {
+                origins: Some(tab.options().origins.clone()),
+                ..Guard::new(tab.options().viewport)
+            },
             budgets: Budgets::default(),
             injection_detection: true,
             approval_lifetime: Duration::from_secs(120),
@@ -117,7 +123,11 @@ impl Loop {
         };
         Ended {
             exit,
-            episode: Episode { exit: exit.to_string(), exit_detail, ..running.episode },
+            episode: Episode {
+                exit: exit.to_string(),
+                exit_detail,
+                ..running.episode
+            },
             failure: running.failure,
         }
     }
@@ -145,20 +155,30 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
             injection_detection: self.plan.injection_detection,
             ..Tool::default()
         };
-        let mut conversation = Conversation::new(&self.plan.prompt, Some(self.screenshot())).with_tool(tool);
+        let mut conversation =
+            Conversation::new(&self.plan.prompt, Some(self.screenshot())).with_tool(tool);
         loop {
             conversation.prune_screenshots(SCREENSHOTS_KEPT);
             let reply = self.ask(model, &conversation).await?;
             conversation.hear(&reply);
             if reply.calls.is_empty() {
-                let more = self.witness.follow_up().ok_or(Halt(Exit::Finished, reply.text))?;
+                let more = self
+                    .witness
+                    .follow_up()
+                    .ok_or(Halt(Exit::Finished, reply.text))?;
                 conversation.say(more, None);
                 continue;
             }
-            let mut assessed: Vec<(&Call, Assessment)> =
-                reply.calls.iter().map(|call| (call, self.plan.guard.assess(call))).collect();
+            let mut assessed: Vec<(&Call, Assessment)> = reply
+                .calls
+                .iter()
+                .map(|call| (call, self.plan.guard.assess(call)))
+                .collect();
             // A turn that holds one bad action is not to be trusted with the others.
-            if let Some(at) = assessed.iter().position(|(_, assessment)| matches!(assessment, Assessment::Stop(_))) {
+            if let Some(at) = assessed
+                .iter()
+                .position(|(_, assessment)| matches!(assessment, Assessment::Stop(_)))
+            {
                 assessed.swap(0, at);
             }
             let (mut results, mut derailed) = (Vec::new(), false);
@@ -169,31 +189,49 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
         }
     }
 
-    async fn ask(&mut self, model: &mut impl Model, conversation: &Conversation) -> Result<Reply, Halt> {
+    async fn ask(
+        &mut self,
+        model: &mut impl Model,
+        conversation: &Conversation,
+    ) -> Result<Reply, Halt> {
         let mut bad_generations = 0;
         loop {
             self.account.begin_turn(self.started.elapsed())?;
             let reply = model.reply(conversation).await.map_err(|failure| {
                 let after_results = matches!(conversation.turns.last(), Some(Turn::Results(_)));
                 let exit = match &failure {
-                    Failure::Refused(refusal) if after_results && matches!(refusal.status, 400 | 404 | 413 | 422) => {
+                    Failure::Refused(refusal)
+                        if after_results && matches!(refusal.status, 400 | 404 | 413 | 422) =>
+                    {
                         Exit::ResultRejected
                     }
-                    Failure::BadReply(_) | Failure::BadStream(_) | Failure::TooLarge(_) => Exit::BadReply,
+                    Failure::BadReply(_) | Failure::BadStream(_) | Failure::TooLarge(_) => {
+                        Exit::BadReply
+                    }
                     _ => Exit::ApiError,
                 };
                 Halt(exit, self.failure.insert(failure).to_string())
             })?;
             // An endpoint that reports no usage must not switch the budgets off.
-            let guess =
-                Usage { input: 1500 * conversation.turns.len().min(SCREENSHOTS_KEPT) as u64, output: 500, total: 0 };
+            let guess = Usage {
+                input: 1500 * conversation.turns.len().min(SCREENSHOTS_KEPT) as u64,
+                output: 500,
+                total: 0,
+            };
             self.account.spend(reply.usage.unwrap_or(guess));
             let problem = match reply.ending {
                 Ending::Blocked => {
-                    return Err(Halt(Exit::SafetyBlock, format!("the request was blocked: {}", reply.reason)));
+                    return Err(Halt(
+                        Exit::SafetyBlock,
+                        format!("the request was blocked: {}", reply.reason),
+                    ));
                 }
-                Ending::Truncated | Ending::Failed => format!("the reply ended with {}", reply.reason),
-                Ending::Normal if reply.calls.is_empty() && reply.text.trim().is_empty() => "the reply is empty".into(),
+                Ending::Truncated | Ending::Failed => {
+                    format!("the reply ended with {}", reply.reason)
+                }
+                Ending::Normal if reply.calls.is_empty() && reply.text.trim().is_empty() => {
+                    "the reply is empty".into()
+                }
                 Ending::Normal if reply.calls.len() > MOST_CALLS_IN_A_TURN => {
                     format!("the reply holds {} calls", reply.calls.len())
                 }
@@ -207,7 +245,12 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
     }
 
     /// `derailed` is set once an action of this turn was not performed; those after it are then not performed either.
-    async fn step(&mut self, call: &Call, assessment: Assessment, derailed: &mut bool) -> Result<ToolResult, Halt> {
+    async fn step(
+        &mut self,
+        call: &Call,
+        assessment: Assessment,
+        derailed: &mut bool,
+    ) -> Result<ToolResult, Halt> {
         // It joins the record at once, so that a deadline in mid-step cannot lose it.
         self.episode.steps.push(Step {
             turn: self.account.turns(),
@@ -239,7 +282,12 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
     }
 
     /// Returns whether the step was acknowledged.
-    async fn attempt(&mut self, at: usize, assessment: Assessment, derailed: bool) -> Result<bool, Halt> {
+    async fn attempt(
+        &mut self,
+        at: usize,
+        assessment: Assessment,
+        derailed: bool,
+    ) -> Result<bool, Halt> {
         let cleared = match assessment {
             Assessment::Stop(why) => return Err(Halt(Exit::GuardStop, why)),
             _ if derailed => Err("an earlier action of this turn was not performed".into()),
@@ -249,16 +297,28 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
         let (started, mut acknowledged) = (Instant::now(), false);
         match cleared {
             Ok(cleared) => {
-                let wait = if let Action::Wait(time) = cleared.action() { *time } else { Duration::ZERO };
+                let wait = if let Action::Wait(time) = cleared.action() {
+                    *time
+                } else {
+                    Duration::ZERO
+                };
                 self.account.begin_step(self.started.elapsed(), wait)?;
                 acknowledged = cleared.is_acknowledged();
                 let step = &mut self.episode.steps[at];
                 self.witness.performing(step);
                 step.executed = true;
                 // It may have taken effect all the same, so it is never repeated: the next look tells.
-                step.problems.extend(self.tab.perform(cleared).await.err().map(|error| error.to_string()));
+                step.problems.extend(
+                    self.tab
+                        .perform(cleared)
+                        .await
+                        .err()
+                        .map(|error| error.to_string()),
+                );
             }
-            Err(why) => self.episode.steps[at].problems.push(format!("not performed: {why}")),
+            Err(why) => self.episode.steps[at]
+                .problems
+                .push(format!("not performed: {why}")),
         }
         self.look().await?;
         let step = &mut self.episode.steps[at];
@@ -268,7 +328,11 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
     }
 
     /// The inner error says why the loop must look again instead of acting.
-    async fn review(&mut self, at: usize, proposal: Proposal) -> Result<Result<Cleared, String>, Halt> {
+    async fn review(
+        &mut self,
+        at: usize,
+        proposal: Proposal,
+    ) -> Result<Result<Cleared, String>, Halt> {
         let before = self.tab.inspect(proposal.action().pixel()).await?;
         if before.layout != self.seen.layout {
             return Ok(Err("the page changed after the screenshot".into()));
@@ -276,11 +340,14 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
         let consequence = Consequence::of(proposal.action(), &before.element);
         let repeats = matches!(proposal.action(), Action::Click { count: 2.., .. });
         if repeats && !matches!(consequence, Consequence::Harmless | Consequence::Unknown) {
-            return Ok(Err(format!("each click would be a {consequence} of its own; click once")));
+            return Ok(Err(format!(
+                "each click would be a {consequence} of its own; click once"
+            )));
         }
         let proposal = match Approvals::waive(proposal, consequence) {
             Ok(cleared) => {
-                self.episode.steps[at].approval = Some("none needed: it only moves about or fills in a field".into());
+                self.episode.steps[at].approval =
+                    Some("none needed: it only moves about or fills in a field".into());
                 return Ok(Ok(cleared));
             }
             Err(proposal) => proposal,
@@ -298,8 +365,14 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
         let asked = Instant::now();
         let (note, exit) = match self.approver.ask(&question).await {
             Answer::Yes(who) => (format!("{consequence}, approved by {who}"), None),
-            Answer::No(who) => (format!("{consequence}, declined by {who}"), Some(Exit::ConfirmationDeclined)),
-            Answer::Nobody(why) => (format!("{consequence}, waiting: {why}"), Some(Exit::ConfirmationPending)),
+            Answer::No(who) => (
+                format!("{consequence}, declined by {who}"),
+                Some(Exit::ConfirmationDeclined),
+            ),
+            Answer::Nobody(why) => (
+                format!("{consequence}, waiting: {why}"),
+                Some(Exit::ConfirmationPending),
+            ),
         };
         step.approval = Some(note.clone());
         if let Some(exit) = exit {
@@ -307,13 +380,22 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
         }
         let environment = self.tab.id().to_owned();
         self.approvals.grant(
-            Binding { action: proposal.action().clone(), environment, page: before.fingerprint(&self.seen) },
+            Binding {
+                action: proposal.action().clone(),
+                environment,
+                page: before.fingerprint(&self.seen),
+            },
             asked,
         );
 
         let picture = self.tab.observe().await?;
         let now = self.tab.inspect(proposal.action().pixel()).await?;
-        let redeemed = self.approvals.redeem(proposal, self.tab.id(), now.fingerprint(&picture), Instant::now());
+        let redeemed = self.approvals.redeem(
+            proposal,
+            self.tab.id(),
+            now.fingerprint(&picture),
+            Instant::now(),
+        );
         Ok(redeemed.map_err(|void| void.to_string()))
     }
 
@@ -330,6 +412,9 @@ impl<A: Approver, W: Witness> Running<'_, A, W> {
     }
 
     fn screenshot(&self) -> Image {
-        Image { media_type: "image/png", base64: self.seen.png_base64.clone() }
+        Image {
+            media_type: "image/png",
+            base64: self.seen.png_base64.clone(),
+        }
     }
 }

@@ -66,7 +66,9 @@ impl Connection {
         Self::listen(
             &connection,
             futures_util::stream::poll_fn(move |context| {
-                std::pin::Pin::new(&mut messages).poll_next_segment(context).map(|segment| segment.ok().flatten())
+                std::pin::Pin::new(&mut messages)
+                    .poll_next_segment(context)
+                    .map(|segment| segment.ok().flatten())
             }),
         );
         connection
@@ -76,7 +78,9 @@ impl Connection {
         let unreachable = |why: String| format!("cannot reach the remote browser: {why}");
         let mut socket_url = address.to_string();
         if address.scheme().starts_with("http") {
-            let url = address.join("/json/version").map_err(|error| error.to_string())?;
+            let url = address
+                .join("/json/version")
+                .map_err(|error| error.to_string())?;
             let request = Request {
                 url,
                 headers: Default::default(),
@@ -84,8 +88,10 @@ impl Connection {
                 deadline: COMMAND_DEADLINE,
                 on_first_bytes: None,
             };
-            let version =
-                Transport::new(address)?.send(request).await.map_err(|failure| unreachable(failure.to_string()))?;
+            let version = Transport::new(address)?
+                .send(request)
+                .await
+                .map_err(|failure| unreachable(failure.to_string()))?;
             socket_url = crate::json::text(
                 &serde_json::from_str::<Value>(&version.body).unwrap_or_default()["webSocketDebuggerUrl"],
             )
@@ -96,8 +102,9 @@ impl Connection {
             tokio_tungstenite::connect_async_with_config(socket_url, None, true),
         )
         .await;
-        let (socket, _) =
-            connected.map_err(|late| unreachable(late.to_string()))?.map_err(|error| unreachable(error.to_string()))?;
+        let (socket, _) = connected
+            .map_err(|late| unreachable(late.to_string()))?
+            .map_err(|error| unreachable(error.to_string()))?;
         let (connection, mut queue) = Self::new();
         let (mut writer, reader) = socket.split();
         tokio::spawn(async move {
@@ -110,16 +117,23 @@ impl Connection {
         });
         Self::listen(
             &connection,
-            reader.scan((), |(), message| std::future::ready(message.ok().map(|message| message.into_data().into()))),
+            reader.scan((), |(), message| {
+                std::future::ready(message.ok().map(|message| message.into_data().into()))
+            }),
         );
         Ok(connection)
     }
 
-    fn listen(connection: &Arc<Self>, messages: impl futures_util::Stream<Item = Vec<u8>> + Send + 'static) {
+    fn listen(
+        connection: &Arc<Self>,
+        messages: impl futures_util::Stream<Item = Vec<u8>> + Send + 'static,
+    ) {
         let connection = Arc::downgrade(connection);
         tokio::spawn(async move {
             let mut messages = std::pin::pin!(messages);
-            while let (Some(message), Some(connection)) = (messages.next().await, connection.upgrade()) {
+            while let (Some(message), Some(connection)) =
+                (messages.next().await, connection.upgrade())
+            {
                 connection.receive(serde_json::from_slice(&message).unwrap_or_default());
             }
             if let Some(connection) = connection.upgrade() {
@@ -130,9 +144,18 @@ impl Connection {
     }
 
     fn receive(&self, mut message: Value) {
-        let Some(id) = message["id"].as_u64() else { return self.contexts.lock().handle(self, &message) };
-        if let Some(Waiting { reply, .. }) = self.waiting.lock().as_mut().and_then(|waiting| waiting.remove(&id)) {
-            let refused = message["error"]["message"].as_str().map(|why| BrowserError::Command(why.into()));
+        let Some(id) = message["id"].as_u64() else {
+            return self.contexts.lock().handle(self, &message);
+        };
+        if let Some(Waiting { reply, .. }) = self
+            .waiting
+            .lock()
+            .as_mut()
+            .and_then(|waiting| waiting.remove(&id))
+        {
+            let refused = message["error"]["message"]
+                .as_str()
+                .map(|why| BrowserError::Command(why.into()));
             let _ = reply.send(refused.map_or_else(|| Ok(message["result"].take()), Err));
         }
     }
@@ -156,7 +179,12 @@ impl Connection {
 
     /// Sends a command without waiting. An empty `session` addresses the browser itself.
     pub fn send(&self, session: &str, method: &str, params: Value) {
-        self.write(self.next_id.fetch_add(1, Ordering::Relaxed), session, method, params);
+        self.write(
+            self.next_id.fetch_add(1, Ordering::Relaxed),
+            session,
+            method,
+            params,
+        );
     }
 
     /// Sends a command at once; the future is its reply.
@@ -166,9 +194,18 @@ impl Connection {
         method: &'static str,
         params: Value,
     ) -> impl Future<Output = Result<Value, BrowserError>> + use<> {
-        let (id, (reply, answer)) = (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        let (id, (reply, answer)) = (
+            self.next_id.fetch_add(1, Ordering::Relaxed),
+            oneshot::channel(),
+        );
         if let Some(waiting) = self.waiting.lock().as_mut() {
-            waiting.insert(id, Waiting { session: session.into(), reply });
+            waiting.insert(
+                id,
+                Waiting {
+                    session: session.into(),
+                    reply,
+                },
+            );
         }
         self.write(id, session, method, params);
         async move {

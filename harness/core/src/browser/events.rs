@@ -41,7 +41,11 @@ pub struct Page {
 
 impl Context {
     pub fn is_busy(&self) -> bool {
-        self.expects_tab || self.pages.last().is_none_or(|page| !page.requests.is_empty() || !page.loading.is_empty())
+        self.expects_tab
+            || self
+                .pages
+                .last()
+                .is_none_or(|page| !page.requests.is_empty() || !page.loading.is_empty())
     }
 
     /// Stops waiting for what is open now, so that a request that never ends costs one wait and not one a step.
@@ -55,7 +59,8 @@ impl Context {
 
     pub fn note(&mut self, problem: String) {
         if self.problems.len() < MOST_PROBLEMS && !self.problems.contains(&problem) {
-            self.problems.push(loopproof_reports::text::shortened(&problem, 300));
+            self.problems
+                .push(loopproof_reports::text::shortened(&problem, 300));
         }
     }
 
@@ -70,54 +75,91 @@ impl Context {
             self.note(format!("refused: more than {MOST_TABS} tabs"));
             return connection.send("", "Target.closeTarget", json!({"targetId": target}));
         }
-        self.setup.iter().for_each(|(method, params)| connection.send(session, method, params.clone()));
+        self.setup
+            .iter()
+            .for_each(|(method, params)| connection.send(session, method, params.clone()));
         // A tab that a page opened began to load before we could listen.
-        let loading = self.pages.first().map(|_| target.clone()).into_iter().collect();
-        self.pages.push(Page { session: session.into(), target, loading, ..Page::default() });
+        let loading = self
+            .pages
+            .first()
+            .map(|_| target.clone())
+            .into_iter()
+            .collect();
+        self.pages.push(Page {
+            session: session.into(),
+            target,
+            loading,
+            ..Page::default()
+        });
     }
 
     /// Returns whether the event may change the picture.
-    fn on_page_event(&mut self, connection: &Connection, at: usize, method: &str, params: &Value) -> bool {
+    fn on_page_event(
+        &mut self,
+        connection: &Connection,
+        at: usize,
+        method: &str,
+        params: &Value,
+    ) -> bool {
         let page = &mut self.pages[at];
         let field = |name: &str| text(&params[name]).to_owned();
         match method {
             // Streams and workers' requests never report an end here, and a document's is that of its frame.
             "Network.requestWillBeSent"
-                if ["EventSource", "Document"].contains(&text(&params["type"])) || params["loaderId"] == "" =>
+                if ["EventSource", "Document"].contains(&text(&params["type"]))
+                    || params["loaderId"] == "" =>
             {
                 return false;
             }
-            "Network.requestWillBeSent" => {
-                drop(page.requests.insert(field("requestId"), (field("loaderId"), field("frameId"))))
-            }
+            "Network.requestWillBeSent" => drop(
+                page.requests
+                    .insert(field("requestId"), (field("loaderId"), field("frameId"))),
+            ),
             "Network.loadingFinished" | "Network.loadingFailed" => {
                 return page.requests.remove(&field("requestId")).is_some();
             }
             "Page.frameRequestedNavigation" if params["disposition"] != "currentTab" => {
                 self.expects_tab |= params["disposition"] != "download"
             }
-            "Page.frameRequestedNavigation" | "Page.frameStartedLoading" => drop(page.loading.insert(field("frameId"))),
+            "Page.frameRequestedNavigation" | "Page.frameStartedLoading" => {
+                drop(page.loading.insert(field("frameId")))
+            }
             // A popup whose first page was refused, or was a download, has nothing to show.
-            "Page.frameStoppedLoading" if at > 0 && !page.has_document && params["frameId"] == page.target => {
+            "Page.frameStoppedLoading"
+                if at > 0 && !page.has_document && params["frameId"] == page.target =>
+            {
                 connection.send("", "Target.closeTarget", json!({"targetId": page.target}));
             }
-            "Page.frameStoppedLoading" | "Page.navigatedWithinDocument" => drop(page.loading.remove(&field("frameId"))),
+            "Page.frameStoppedLoading" | "Page.navigatedWithinDocument" => {
+                drop(page.loading.remove(&field("frameId")))
+            }
             "Page.frameDetached" => {
                 page.loading.remove(&field("frameId"));
-                page.requests.retain(|_, (_, frame)| *frame != field("frameId"));
+                page.requests
+                    .retain(|_, (_, frame)| *frame != field("frameId"));
             }
             // Nor do the requests of a document that has been replaced.
             "Page.frameNavigated" => {
                 let frame = &params["frame"];
                 page.has_document = true;
-                page.requests.retain(|_, (document, owner)| frame["id"] != **owner || frame["loaderId"] == **document);
+                page.requests.retain(|_, (document, owner)| {
+                    frame["id"] != **owner || frame["loaderId"] == **document
+                });
             }
             "Page.windowOpen" => self.expects_tab = true,
             "Page.fileChooserOpened" => self.note("refused: a file upload".into()),
             "Page.javascriptDialogOpening" => {
                 let (kind, message) = (field("type"), field("message"));
-                let accept = kind == "alert" || self.accepted_dialogs.iter().any(|wanted| message.contains(wanted));
-                connection.send(&page.session, "Page.handleJavaScriptDialog", json!({"accept": accept}));
+                let accept = kind == "alert"
+                    || self
+                        .accepted_dialogs
+                        .iter()
+                        .any(|wanted| message.contains(wanted));
+                connection.send(
+                    &page.session,
+                    "Page.handleJavaScriptDialog",
+                    json!({"accept": accept}),
+                );
                 if kind == "beforeunload" && !accept {
                     page.loading.clear();
                 }
@@ -146,7 +188,9 @@ impl Contexts {
     }
 
     fn find(&mut self, is_it: impl Fn(&Page) -> bool) -> Option<(usize, &mut Context)> {
-        self.0.values_mut().find_map(|context| Some((context.pages.iter().position(&is_it)?, context)))
+        self.0
+            .values_mut()
+            .find_map(|context| Some((context.pages.iter().position(&is_it)?, context)))
     }
 
     pub fn handle(&mut self, connection: &Connection, event: &Value) {
@@ -155,7 +199,9 @@ impl Contexts {
             "Target.attachedToTarget" => {
                 let (session, info) = (text(&params["sessionId"]), &params["targetInfo"]);
                 let context = self.0.get_mut(text(&info["browserContextId"]));
-                let ours = context.map(|context| (context.attach(connection, session, info), context.stir())).is_some();
+                let ours = context
+                    .map(|context| (context.attach(connection, session, info), context.stir()))
+                    .is_some();
                 connection.send(session, "Runtime.runIfWaitingForDebugger", json!({}));
                 if !ours {
                     // A remote browser has tabs of its own.
@@ -164,8 +210,10 @@ impl Contexts {
             }
             "Target.detachedFromTarget" => {
                 if let Some((at, context)) = self.find(|page| params["sessionId"] == page.session) {
-                    connection
-                        .abandon(&context.pages.remove(at).session, &BrowserError::Command("the tab closed".into()));
+                    connection.abandon(
+                        &context.pages.remove(at).session,
+                        &BrowserError::Command("the tab closed".into()),
+                    );
                     if context.pages.is_empty() {
                         context.lost = Some(BrowserError::Gone("its last tab closed".into()));
                     }
@@ -174,7 +222,9 @@ impl Contexts {
             }
             "Browser.downloadWillBegin" => {
                 let frame = text(&params["frameId"]);
-                if let Some((at, context)) = self.find(|page| page.target == frame || page.loading.contains(frame)) {
+                if let Some((at, context)) =
+                    self.find(|page| page.target == frame || page.loading.contains(frame))
+                {
                     context.pages[at].loading.remove(frame);
                     context.note(format!("refused: the download of {}", text(&params["url"])));
                     context.stir();

@@ -33,7 +33,15 @@ const FLAGS: &str = "--headless --remote-debugging-pipe --no-startup-window --no
     --force-webrtc-ip-handling-policy=disable_non_proxied_udp --webrtc-ip-handling-policy=disable_non_proxied_udp";
 
 /// All that the browser learns of our environment. Keys are not among it.
-const INHERITED: [&str; 7] = ["PATH", "HOME", "LANG", "LC_ALL", "TZ", "FONTCONFIG_FILE", "LD_LIBRARY_PATH"];
+const INHERITED: [&str; 7] = [
+    "PATH",
+    "HOME",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "FONTCONFIG_FILE",
+    "LD_LIBRARY_PATH",
+];
 
 pub struct Process {
     child: Child,
@@ -55,30 +63,54 @@ fn find() -> Result<PathBuf, String> {
 impl Process {
     pub fn start() -> Result<(Self, tokio::net::UnixStream), BrowserError> {
         let path = find().map_err(BrowserError::Unavailable)?;
-        Self::spawn(path.clone())
-            .map_err(|error| BrowserError::Unavailable(format!("cannot start {}: {error}", path.display())))
+        Self::spawn(path.clone()).map_err(|error| {
+            BrowserError::Unavailable(format!("cannot start {}: {error}", path.display()))
+        })
     }
 
     fn spawn(path: PathBuf) -> std::io::Result<(Self, tokio::net::UnixStream)> {
-        let profile = tempfile::Builder::new().prefix("loopproof-browser-").tempdir()?;
+        let profile = tempfile::Builder::new()
+            .prefix("loopproof-browser-")
+            .tempdir()?;
         let (ours, theirs) = UnixStream::pair()?;
-        let mapping =
-            |child_fd| std::io::Result::Ok(FdMapping { parent_fd: OwnedFd::from(theirs.try_clone()?), child_fd });
+        let mapping = |child_fd| {
+            std::io::Result::Ok(FdMapping {
+                parent_fd: OwnedFd::from(theirs.try_clone()?),
+                child_fd,
+            })
+        };
         let mut command = Command::new(&path);
-        command.args(FLAGS.split(' ')).arg(format!("--user-data-dir={}", profile.path().display()));
+        command
+            .args(FLAGS.split(' '))
+            .arg(format!("--user-data-dir={}", profile.path().display()));
         // Chromium refuses to start as root with its sandbox on.
         command.args(geteuid().is_root().then_some("--no-sandbox"));
-        command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.env_clear().envs(
+            INHERITED
+                .iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
         command
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(std::fs::File::create(profile.path().join("stderr"))?);
         // Its own group, since a distribution's wrapper script may stand between us and the browser.
-        command.process_group(0).fd_mappings(vec![mapping(3)?, mapping(4)?]).map_err(std::io::Error::other)?;
+        command
+            .process_group(0)
+            .fd_mappings(vec![mapping(3)?, mapping(4)?])
+            .map_err(std::io::Error::other)?;
         let child = command.spawn()?;
         let group = child.id().and_then(|id| Pid::from_raw(id as i32));
         ours.set_nonblocking(true)?;
-        Ok((Self { child, group, path, profile }, tokio::net::UnixStream::from_std(ours)?))
+        Ok((
+            Self {
+                child,
+                group,
+                path,
+                profile,
+            },
+            tokio::net::UnixStream::from_std(ours)?,
+        ))
     }
 
     /// Says why the browser did not come up, in its own last words if it left any.
@@ -90,13 +122,21 @@ impl Process {
             format!("did not start ({error})")
         };
         let log = std::fs::read_to_string(self.profile.path().join("stderr")).unwrap_or_default();
-        let last_words = log.lines().find(|line| line.contains("FATAL")).or(log.lines().last()).unwrap_or_default();
-        format!("{} {what} {last_words}", self.path.display()).trim_end().into()
+        let last_words = log
+            .lines()
+            .find(|line| line.contains("FATAL"))
+            .or(log.lines().last())
+            .unwrap_or_default();
+        format!("{} {what} {last_words}", self.path.display())
+            .trim_end()
+            .into()
     }
 
     /// Kills the browser and returns when all its processes are gone. Its profile holds nothing worth a slow goodbye.
     pub async fn end(mut self) {
-        let Some(group) = self.group.take() else { return };
+        let Some(group) = self.group.take() else {
+            return;
+        };
         // Its children become ours as their parents die, so that none is left for init to clear away.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
@@ -111,6 +151,8 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.group.map(|group| kill_process_group(group, Signal::KILL));
+        let _ = self
+            .group
+            .map(|group| kill_process_group(group, Signal::KILL));
     }
 }

@@ -37,22 +37,31 @@ impl Browser {
         let (mut process, pipe) = Process::start()?;
         let connection = Connection::over_pipe(pipe);
         match Self::greet(&connection).await {
-            Ok(on_mac) => Ok(Self { connection, process: Some(process).into(), on_mac }),
+            Ok(on_mac) => Ok(Self {
+                connection,
+                process: Some(process).into(),
+                on_mac,
+            }),
             Err(error) => Err(BrowserError::Unavailable(process.explain(&error).await)),
         }
     }
 
     /// Uses a running browser, given its `ws://` DevTools address or its `http://host:port`.
     pub async fn connect(address: &url::Url) -> Result<Self, BrowserError> {
-        let connection = Connection::over_websocket(address).await.map_err(BrowserError::Unavailable)?;
-        Ok(Self { on_mac: Self::greet(&connection).await?, connection, process: None.into() })
+        let connection = Connection::over_websocket(address)
+            .await
+            .map_err(BrowserError::Unavailable)?;
+        Ok(Self {
+            on_mac: Self::greet(&connection).await?,
+            connection,
+            process: None.into(),
+        })
     }
 
     /// Returns whether the browser runs on macOS.
     async fn greet(connection: &Connection) -> Result<bool, BrowserError> {
         // Every new tab waits until it has been confined and instrumented.
-        let attach =
-            json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": "page"}]});
+        let attach = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": "page"}]});
         let (version, _) = tokio::try_join!(
             connection.call("", "Browser.getVersion", json!({})),
             connection.call("", "Target.setAutoAttach", attach)

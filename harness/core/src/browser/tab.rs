@@ -129,27 +129,53 @@ impl Tab {
         let (name_context, context_name) = watch::channel(String::new());
         let reporter = Arc::downgrade(&connection);
         let fence = Fence::raise(move |address| {
-            let Some(connection) = reporter.upgrade() else { return };
-            if let Some(context) = connection.contexts.lock().0.get_mut(&*context_name.borrow()) {
-                context.note(format!("refused: a request to {address}, which is not an allowed origin"));
+            let Some(connection) = reporter.upgrade() else {
+                return;
+            };
+            if let Some(context) = connection
+                .contexts
+                .lock()
+                .0
+                .get_mut(&*context_name.borrow())
+            {
+                context.note(format!(
+                    "refused: a request to {address}, which is not an allowed origin"
+                ));
             }
         });
-        let fence =
-            fence.await.map_err(|error| BrowserError::Command(format!("cannot confine the browser: {error}")))?;
+        let fence = fence.await.map_err(|error| {
+            BrowserError::Command(format!("cannot confine the browser: {error}"))
+        })?;
         let confined = json!({"disposeOnDetach": true, "proxyServer": fence.proxy, "proxyBypassList": bypass_list(&options.origins)});
-        let id =
-            text(&connection.call("", "Target.createBrowserContext", confined).await?["browserContextId"]).to_owned();
+        let id = text(
+            &connection
+                .call("", "Target.createBrowserContext", confined)
+                .await?["browserContextId"],
+        )
+        .to_owned();
         name_context.send_replace(id.clone());
 
         let helpers = format!("{}({})", include_str!("page.js"), json!(options.masks));
         let [width, height] = options.viewport.size();
         let setup = vec![
             ("Page.enable", json!({})),
-            ("Network.enable", json!({"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})),
+            (
+                "Network.enable",
+                json!({"maxTotalBufferSize": 0, "maxResourceBufferSize": 0}),
+            ),
             ("Inspector.enable", json!({})),
-            ("Page.setInterceptFileChooserDialog", json!({"enabled": true, "cancel": true})),
-            ("Page.addScriptToEvaluateOnNewDocument", json!({"source": helpers})),
-            ("Emulation.setFocusEmulationEnabled", json!({"enabled": true})),
+            (
+                "Page.setInterceptFileChooserDialog",
+                json!({"enabled": true, "cancel": true}),
+            ),
+            (
+                "Page.addScriptToEvaluateOnNewDocument",
+                json!({"source": helpers}),
+            ),
+            (
+                "Emulation.setFocusEmulationEnabled",
+                json!({"enabled": true}),
+            ),
             (
                 "Emulation.setDeviceMetricsOverride",
                 json!({"width": width, "height": height, "deviceScaleFactor": options.pixel_ratio, "mobile": options.phone}),
@@ -167,21 +193,36 @@ impl Tab {
             activity: counter,
         };
         connection.contexts.lock().0.insert(id.clone(), context);
-        let mut tab = Self { connection, id, options, helpers, hands: Hands::new(on_mac), activity, _fence: fence };
+        let mut tab = Self {
+            connection,
+            id,
+            options,
+            helpers,
+            hands: Hands::new(on_mac),
+            activity,
+            _fence: fence,
+        };
 
-        let no_downloads = json!({"behavior": "deny", "eventsEnabled": true, "browserContextId": tab.id});
+        let no_downloads =
+            json!({"behavior": "deny", "eventsEnabled": true, "browserContextId": tab.id});
         let blank = json!({"url": "about:blank", "browserContextId": tab.id, "width": width, "height": height});
         tokio::try_join!(
-            tab.connection.call("", "Browser.setDownloadBehavior", no_downloads),
+            tab.connection
+                .call("", "Browser.setDownloadBehavior", no_downloads),
             tab.connection.call("", "Target.createTarget", blank)
         )?;
         tab.until_quiet(Instant::now() + SETTLE_LIMIT).await?;
         // The browser would navigate before the new renderer has taken the setup, so wait for one answer from it.
         tab.call("Page.getFrameTree", json!({})).await?;
-        match tab.call("Page.navigate", json!({"url": tab.options.start.as_str()})).await?["errorText"].as_str() {
-            Some(why) if !why.is_empty() => {
-                Err(BrowserError::Command(format!("cannot open {}: {why}", tab.options.start)))
-            }
+        match tab
+            .call("Page.navigate", json!({"url": tab.options.start.as_str()}))
+            .await?["errorText"]
+            .as_str()
+        {
+            Some(why) if !why.is_empty() => Err(BrowserError::Command(format!(
+                "cannot open {}: {why}",
+                tab.options.start
+            ))),
             _ => Ok(tab),
         }
     }
@@ -196,16 +237,24 @@ impl Tab {
 
     fn with_context<T>(&self, read: impl FnOnce(&mut Context) -> T) -> Result<T, BrowserError> {
         match self.connection.contexts.lock().0.get_mut(&self.id) {
-            Some(Context { lost: Some(error), .. }) => Err(error.clone()),
+            Some(Context {
+                lost: Some(error), ..
+            }) => Err(error.clone()),
             Some(context) => Ok(read(context)),
             None => Err(BrowserError::Gone("the context is closed".into())),
         }
     }
 
     /// Sends a command to the tab in front, at once.
-    fn call(&self, method: &'static str, params: Value) -> impl Future<Output = Result<Value, BrowserError>> + use<> {
-        let session = self.with_context(|context| context.pages.last().map(|page| page.session.clone()));
-        let session = session.and_then(|session| session.ok_or(BrowserError::Gone("it has no tab".into())));
+    fn call(
+        &self,
+        method: &'static str,
+        params: Value,
+    ) -> impl Future<Output = Result<Value, BrowserError>> + use<> {
+        let session =
+            self.with_context(|context| context.pages.last().map(|page| page.session.clone()));
+        let session =
+            session.and_then(|session| session.ok_or(BrowserError::Gone("it has no tab".into())));
         let sent = session.map(|session| self.connection.call(&session, method, params));
         async move { sent?.await }
     }
@@ -216,7 +265,11 @@ impl Tab {
         let mut result = self.call("Runtime.evaluate", params).await?;
         match result.get("exceptionDetails") {
             Some(thrown) => Err(BrowserError::Command(
-                text(&thrown["exception"]["description"]).lines().next().unwrap_or_default().into(),
+                text(&thrown["exception"]["description"])
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .into(),
             )),
             None => Ok(result["result"]["value"].take()),
         }
@@ -249,10 +302,16 @@ impl Tab {
             if !left.is_zero() && self.is_overtaken() {
                 continue;
             }
-            let Capture { shot, page, settled } = match captured {
+            let Capture {
+                shot,
+                page,
+                settled,
+            } = match captured {
                 Ok(Some(capture)) => capture,
                 // An error that is not due to haste comes again on the patient try.
-                Err(error) if patient || !matches!(error, BrowserError::Command(_)) => return Err(error),
+                Err(error) if patient || !matches!(error, BrowserError::Command(_)) => {
+                    return Err(error);
+                }
                 _ => {
                     patient = true;
                     continue;
@@ -261,11 +320,17 @@ impl Tab {
             let problems = self.with_context(|context| {
                 if !quiet || !settled {
                     context.forget_open_work();
-                    context.note(format!("the page was still busy after {} s", SETTLE_LIMIT.as_secs()));
+                    context.note(format!(
+                        "the page was still busy after {} s",
+                        SETTLE_LIMIT.as_secs()
+                    ));
                 }
                 std::mem::take(&mut context.problems)
             })?;
-            self.hands.scale = page["scale"].as_f64().filter(|scale| *scale > 0.0).unwrap_or(1.0);
+            self.hands.scale = page["scale"]
+                .as_f64()
+                .filter(|scale| *scale > 0.0)
+                .unwrap_or(1.0);
             let layout = fingerprint(text(&page["layout"]));
             return Ok(Observation {
                 png_base64: text(&shot["data"]).into(),
@@ -284,29 +349,56 @@ impl Tab {
     /// With `patience`, it waits that long for the page to settle. Without, it gives up on a page that is not still.
     async fn capture(&self, patience: Option<Duration>) -> Result<Option<Capture>, BrowserError> {
         let settled = match patience {
-            Some(most) => self.helper(&format!("settle({})", most.as_millis())).await? == true,
+            Some(most) => {
+                self.helper(&format!("settle({})", most.as_millis()))
+                    .await?
+                    == true
+            }
             None => true,
         };
         let is_idle = self.helper("watch()").await? == true;
         if patience.is_none() && (!is_idle || self.is_overtaken()) {
             return Ok(None);
         }
-        let shot = self.call("Page.captureScreenshot", json!({"format": "png", "optimizeForSpeed": true})).await?;
+        let shot = self
+            .call(
+                "Page.captureScreenshot",
+                json!({"format": "png", "optimizeForSpeed": true}),
+            )
+            .await?;
         let page = self.helper("report()").await?;
-        Ok((patience.is_some() || page["unchanged"] == true).then_some(Capture { shot, page, settled }))
+        Ok(
+            (patience.is_some() || page["unchanged"] == true).then_some(Capture {
+                shot,
+                page,
+                settled,
+            }),
+        )
     }
 
     /// Describes the element under `pixel` or, without one, the element that holds the focus.
     pub async fn inspect(&self, pixel: Option<Pixel>) -> Result<Inspection, BrowserError> {
-        let call = format!("inspect({}, getEventListeners)", json!(pixel.map(|pixel| [pixel.x, pixel.y])));
+        let call = format!(
+            "inspect({}, getEventListeners)",
+            json!(pixel.map(|pixel| [pixel.x, pixel.y]))
+        );
         let mut found = match self.helper(&call).await {
             // A page that is being replaced, or that breaks our script, matches no earlier layout.
             Err(BrowserError::Command(_)) => json!({}),
             found => found?,
         };
-        let (layout, words) = (fingerprint(text(&found["layout"])), fingerprint(text(&found["text"])));
-        let element = found.get_mut("element").and_then(|element| serde_json::from_value(element.take()).ok());
-        Ok(Inspection { element: element.unwrap_or_default(), layout, text: words })
+        let (layout, words) = (
+            fingerprint(text(&found["layout"])),
+            fingerprint(text(&found["text"])),
+        );
+        let element = found
+            .get_mut("element")
+            .and_then(|element| serde_json::from_value(element.take()).ok());
+        Ok(Inspection {
+            element: element.unwrap_or_default(),
+            layout,
+            text: words,
+        })
     }
 
     pub async fn url(&self) -> Result<String, BrowserError> {
@@ -315,7 +407,11 @@ impl Tab {
 
     /// The text or value of the first element that matches.
     pub async fn read(&self, selector: &str) -> Result<Option<String>, BrowserError> {
-        Ok(self.helper(&format!("read({})", json!(selector))).await?.as_str().map(str::to_owned))
+        Ok(self
+            .helper(&format!("read({})", json!(selector)))
+            .await?
+            .as_str()
+            .map(str::to_owned))
     }
 
     pub async fn perform(&mut self, cleared: Cleared) -> Result<(), BrowserError> {
@@ -332,7 +428,12 @@ impl Tab {
             action => {
                 // All are sent at once and handled in order; awaiting each would cost a frame apiece.
                 let commands = self.hands.commands(action);
-                try_join_all(commands.into_iter().map(|(method, params)| self.call(method, params))).await?;
+                try_join_all(
+                    commands
+                        .into_iter()
+                        .map(|(method, params)| self.call(method, params)),
+                )
+                .await?;
             }
         }
         Ok(())
@@ -340,17 +441,31 @@ impl Tab {
 
     async fn go(&self, step: i64) -> Result<(), BrowserError> {
         let history = self.call("Page.getNavigationHistory", json!({})).await?;
-        let wanted = history["currentIndex"].as_i64().and_then(|index| usize::try_from(index + step).ok());
-        let entry =
-            wanted.and_then(|index| history["entries"].get(index)).filter(|entry| entry["url"] != "about:blank");
-        let entry = entry.ok_or(BrowserError::Command("there is no page in that direction".into()))?;
-        self.call("Page.navigateToHistoryEntry", json!({"entryId": entry["id"]})).await.map(drop)
+        let wanted = history["currentIndex"]
+            .as_i64()
+            .and_then(|index| usize::try_from(index + step).ok());
+        let entry = wanted
+            .and_then(|index| history["entries"].get(index))
+            .filter(|entry| entry["url"] != "about:blank");
+        let entry = entry.ok_or(BrowserError::Command(
+            "there is no page in that direction".into(),
+        ))?;
+        self.call(
+            "Page.navigateToHistoryEntry",
+            json!({"entryId": entry["id"]}),
+        )
+        .await
+        .map(drop)
     }
 }
 
 impl Drop for Tab {
     fn drop(&mut self) {
         self.connection.contexts.lock().0.remove(&self.id);
-        self.connection.send("", "Target.disposeBrowserContext", json!({"browserContextId": self.id}));
+        self.connection.send(
+            "",
+            "Target.disposeBrowserContext",
+            json!({"browserContextId": self.id}),
+        );
     }
 }

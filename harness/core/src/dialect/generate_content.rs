@@ -36,7 +36,14 @@ fn content(role: &str, parts: impl Iterator<Item = Value>) -> Value {
 
 impl Wire for GenerateContent {
     fn path(&self, model: &str, stream: bool) -> String {
-        format!("models/{model}:{}", if stream { "streamGenerateContent" } else { "generateContent" })
+        format!(
+            "models/{model}:{}",
+            if stream {
+                "streamGenerateContent"
+            } else {
+                "generateContent"
+            }
+        )
     }
 
     fn encode(&self, conversation: &Conversation, route: &Route, _: Mode) -> Value {
@@ -44,12 +51,17 @@ impl Wire for GenerateContent {
             Turn::User { text, images } => {
                 vec![content(
                     "user",
-                    [json!({"text": text})].into_iter().chain(images.iter().map(|picture| image(picture, route))),
+                    [json!({"text": text})]
+                        .into_iter()
+                        .chain(images.iter().map(|picture| image(picture, route))),
                 )]
             }
             Turn::Said(text) => vec![content("model", [json!({"text": text})].into_iter())],
             Turn::Model(turn) => turn.items.clone(),
-            Turn::Results(results) => vec![content("user", results.iter().map(|given| result(given, route)))],
+            Turn::Results(results) => vec![content(
+                "user",
+                results.iter().map(|given| result(given, route)),
+            )],
         });
         let mut body = json!({});
         body["contents"] = contents.collect();
@@ -61,8 +73,7 @@ impl Wire for GenerateContent {
             body["tools"] = tools.into();
         }
         if let Some(choice) = conversation.choice {
-            body["toolConfig"] =
-                json!({"functionCallingConfig": {"mode": if choice == Choice::Forced { "ANY" } else { "NONE" }}});
+            body["toolConfig"] = json!({"functionCallingConfig": {"mode": if choice == Choice::Forced { "ANY" } else { "NONE" }}});
         }
         if let Some(most) = conversation.max_output_tokens {
             body["generationConfig"] = json!({"maxOutputTokens": most});
@@ -77,10 +88,19 @@ impl Wire for GenerateContent {
             &[count("candidatesTokenCount"), count("thoughtsTokenCount")],
             count("totalTokenCount"),
         );
-        let mut reply = Reply { model: json::filled(either(body, "modelVersion")), usage, ..Reply::default() };
+        let mut reply = Reply {
+            model: json::filled(either(body, "modelVersion")),
+            usage,
+            ..Reply::default()
+        };
         let Some(candidate) = body["candidates"].get(0) else {
-            let reason = json::filled(block_reason(body)).ok_or("it has neither `candidates` nor a block reason")?;
-            return Ok(Reply { ending: Ending::Blocked, reason, ..reply });
+            let reason = json::filled(block_reason(body))
+                .ok_or("it has neither `candidates` nor a block reason")?;
+            return Ok(Reply {
+                ending: Ending::Blocked,
+                reason,
+                ..reply
+            });
         };
         reply.reason = text(either(candidate, "finishReason")).into();
         reply.ending = gemini_ending(&reply.reason);
@@ -89,7 +109,9 @@ impl Wire for GenerateContent {
             let call = either(part, "functionCall");
             if call.is_object() {
                 let path = format!("candidates[0].content.parts[{at}].functionCall.args");
-                reply.calls.push(Call::read(&call["id"], &call["name"], &call["args"], path)?);
+                reply
+                    .calls
+                    .push(Call::read(&call["id"], &call["name"], &call["args"], path)?);
             } else if part["thought"] != true {
                 reply.text.push_str(text(&part["text"]));
             }
@@ -110,7 +132,9 @@ impl Wire for GenerateContent {
             json::overlay(&mut body, event);
             json::overlay(&mut candidate, piece);
             json::overlay(&mut content, &piece["content"]);
-            items(&piece["content"]["parts"]).iter().for_each(|part| add_part(&mut parts, part));
+            items(&piece["content"]["parts"])
+                .iter()
+                .for_each(|part| add_part(&mut parts, part));
         }
         let mut body = Value::from(body);
         if candidate.is_empty() {
@@ -129,11 +153,14 @@ fn block_reason(body: &Value) -> &Value {
 
 /// Joins pieces of text. A part that looks empty may carry the signature, and is then kept.
 fn add_part(parts: &mut Vec<Object>, part: &Value) {
-    let plain_text =
-        |part: &Object| part.contains_key("text") && part.keys().all(|key| key == "text" || key == "thought");
+    let plain_text = |part: &Object| {
+        part.contains_key("text") && part.keys().all(|key| key == "text" || key == "thought")
+    };
     let fields = json::object(part);
     match (parts.last_mut(), part["text"].as_str()) {
-        (Some(last), Some(piece)) if plain_text(last) && last.get("thought") == fields.get("thought") => {
+        (Some(last), Some(piece))
+            if plain_text(last) && last.get("thought") == fields.get("thought") =>
+        {
             json::append(last, "text", piece);
             last.extend(fields.into_iter().filter(|(key, _)| key != "text"));
         }

@@ -28,8 +28,19 @@ fn step(kind: &str, key: &str, blocks: impl Iterator<Item = Value>) -> Value {
 
 fn result(result: &ToolResult) -> Value {
     // The guide puts the text first, but Google is reported to refuse that with injection detection on.
-    let mut step = step("function_result", "result", result.image.iter().map(image).chain([words(&result.text())]));
-    (step["call_id"], step["name"]) = (result.call_id.clone().unwrap_or_default().into(), result.name.as_str().into());
+    let mut step = step(
+        "function_result",
+        "result",
+        result
+            .image
+            .iter()
+            .map(image)
+            .chain([words(&result.text())]),
+    );
+    (step["call_id"], step["name"]) = (
+        result.call_id.clone().unwrap_or_default().into(),
+        result.name.as_str().into(),
+    );
     step
 }
 
@@ -42,7 +53,11 @@ impl Wire for Interactions {
         let (previous, turns) = conversation.unsent(mode.chained);
         let input = turns.iter().flat_map(|turn| match turn {
             Turn::User { text, images } => {
-                vec![step("user_input", "content", [words(text)].into_iter().chain(images.iter().map(image)))]
+                vec![step(
+                    "user_input",
+                    "content",
+                    [words(text)].into_iter().chain(images.iter().map(image)),
+                )]
             }
             Turn::Said(text) => vec![step("model_output", "content", [words(text)].into_iter())],
             Turn::Model(turn) => turn.items.clone(),
@@ -73,7 +88,12 @@ impl Wire for Interactions {
             body["tools"] = tools.into();
         }
         if let Some(choice) = conversation.choice {
-            body["generation_config"]["tool_choice"] = if choice == Choice::Forced { "any" } else { "none" }.into();
+            body["generation_config"]["tool_choice"] = if choice == Choice::Forced {
+                "any"
+            } else {
+                "none"
+            }
+            .into();
         }
         if let Some(most) = conversation.max_output_tokens {
             body["generation_config"]["max_output_tokens"] = most.into();
@@ -86,8 +106,9 @@ impl Wire for Interactions {
             return Err("it has `outputs`, a schema that Google retired in June 2026".into());
         }
         let is_interaction = body["steps"].is_array() || body["object"] == "interaction";
-        let reason =
-            json::filled(&body["status"]).filter(|_| is_interaction).ok_or("it has no `status` and `steps`")?;
+        let reason = json::filled(&body["status"])
+            .filter(|_| is_interaction)
+            .ok_or("it has no `status` and `steps`")?;
         let count = |name: &str| &body["usage"][format!("total_{name}tokens")];
         let mut reply = Reply {
             model: json::filled(&body["model"]),
@@ -97,7 +118,11 @@ impl Wire for Interactions {
                 _ => Ending::Failed,
             },
             reason,
-            usage: Usage::of(&[count("input_"), count("tool_use_")], &[count("output_"), count("thought_")], count("")),
+            usage: Usage::of(
+                &[count("input_"), count("tool_use_")],
+                &[count("output_"), count("thought_")],
+                count(""),
+            ),
             ..Reply::default()
         };
         for (at, step) in items(&body["steps"]).iter().enumerate() {
@@ -108,11 +133,16 @@ impl Wire for Interactions {
                     &step["arguments"],
                     format!("steps[{at}].arguments"),
                 )?),
-                "model_output" => reply.text.extend(items(&step["content"]).iter().map(|block| text(&block["text"]))),
+                "model_output" => reply.text.extend(
+                    items(&step["content"])
+                        .iter()
+                        .map(|block| text(&block["text"])),
+                ),
                 _ => {}
             }
         }
-        (reply.turn.items, reply.turn.id) = (items(&body["steps"]).to_vec(), json::filled(&body["id"]));
+        (reply.turn.items, reply.turn.id) =
+            (items(&body["steps"]).to_vec(), json::filled(&body["id"]));
         Ok(reply)
     }
 
@@ -129,9 +159,15 @@ impl Wire for Interactions {
                 _ => {}
             }
         }
-        for arguments in steps.values_mut().filter_map(|step| step.get_mut("arguments")) {
+        for arguments in steps
+            .values_mut()
+            .filter_map(|step| step.get_mut("arguments"))
+        {
             // Text that does not parse stays, and is reported when the reply is decoded.
-            if let Some(parsed) = arguments.as_str().and_then(|text| serde_json::from_str(text).ok()) {
+            if let Some(parsed) = arguments
+                .as_str()
+                .and_then(|text| serde_json::from_str(text).ok())
+            {
                 *arguments = parsed;
             }
         }
@@ -152,9 +188,13 @@ fn apply_delta(step: &mut Object, delta: &Value) {
 }
 
 fn add_block(step: &mut Object, key: &str, block: &Value) {
-    let Value::Array(blocks) = step.entry(key).or_insert(json!([])) else { return };
+    let Value::Array(blocks) = step.entry(key).or_insert(json!([])) else {
+        return;
+    };
     match (blocks.last_mut(), block["text"].as_str()) {
-        (Some(Value::Object(last)), Some(piece)) if last.contains_key("text") => json::append(last, "text", piece),
+        (Some(Value::Object(last)), Some(piece)) if last.contains_key("text") => {
+            json::append(last, "text", piece)
+        }
         _ => blocks.push(block.clone()),
     }
 }

@@ -17,7 +17,19 @@ use crate::reply::{Ending, Reply};
 use crate::route::{Mode, Route};
 use crate::sse;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantArray, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Display,
+    EnumString,
+    VariantArray,
+    Deserialize,
+)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Dialect {
@@ -59,7 +71,11 @@ impl Dialect {
 
     /// The dialect of Google's own that a gateway turns this one into.
     pub fn native_counterpart(self) -> Self {
-        if self.is_native() { self } else { Self::GenerateContent }
+        if self.is_native() {
+            self
+        } else {
+            Self::GenerateContent
+        }
     }
 
     pub fn can_chain(self) -> bool {
@@ -94,45 +110,77 @@ impl Dialect {
         let mut stream = (streamed && status == 200).then(StreamShape::default);
         let json = match (status, serde_json::from_str::<Value>(body), &mut stream) {
             (200, Ok(Value::Array(events)), Some(shape)) if self == Self::GenerateContent => {
-                shape.defects.push("the stream is a JSON array, not server-sent events".into());
+                shape
+                    .defects
+                    .push("the stream is a JSON array, not server-sent events".into());
                 self.finish_stream(&events, shape)
             }
             (200, Ok(json), shape) => {
-                shape.iter_mut().for_each(|shape| shape.defects.push("a plain reply came instead of a stream".into()));
+                shape.iter_mut().for_each(|shape| {
+                    shape
+                        .defects
+                        .push("a plain reply came instead of a stream".into())
+                });
                 Ok(json)
             }
             (200, Err(_), Some(shape)) => self.read_events(body, shape),
-            (200, Err(error), None) if body.trim_start().starts_with(['{', '[']) => {
-                Err(Failure::BadReply(format!("the reply is not valid JSON: {error}")))
-            }
-            (200, Err(_), None) => Err(Failure::BadReply(format!("the reply is not JSON, but {}", describe(body)))),
+            (200, Err(error), None) if body.trim_start().starts_with(['{', '[']) => Err(
+                Failure::BadReply(format!("the reply is not valid JSON: {error}")),
+            ),
+            (200, Err(_), None) => Err(Failure::BadReply(format!(
+                "the reply is not JSON, but {}",
+                describe(body)
+            ))),
             _ => Err(Failure::Refused(Refusal::read(status, body))),
         };
-        let reply =
-            json.as_ref().map_err(Failure::clone).and_then(|json| self.decode(json)).or_else(ending_in_disguise);
-        Read { json: json.unwrap_or_default(), stream, reply }
+        let reply = json
+            .as_ref()
+            .map_err(Failure::clone)
+            .and_then(|json| self.decode(json))
+            .or_else(ending_in_disguise);
+        Read {
+            json: json.unwrap_or_default(),
+            stream,
+            reply,
+        }
     }
 
     fn decode(self, json: &Value) -> Result<Reply, Failure> {
         self.wire().decode(json).map_err(|problem| {
             match Refusal::from_json(200, json).filter(|_| !json["error"].is_null()) {
                 Some(refusal) => Failure::Refused(refusal),
-                None => Failure::BadReply(format!("the reply is not in the {self} dialect: {problem}")),
+                None => {
+                    Failure::BadReply(format!("the reply is not in the {self} dialect: {problem}"))
+                }
             }
         })
     }
 
     fn read_events(self, body: &str, shape: &mut StreamShape) -> Result<Value, Failure> {
-        let sse::Events { data, has_comments, stray } = sse::parse(body);
-        if let Some(refusal) = serde_json::from_str(&stray).ok().and_then(|json| Refusal::from_json(200, &json)) {
-            shape.defects.push("an error came as a bare JSON line, which SSE parsers ignore".into());
+        let sse::Events {
+            data,
+            has_comments,
+            stray,
+        } = sse::parse(body);
+        if let Some(refusal) = serde_json::from_str(&stray)
+            .ok()
+            .and_then(|json| Refusal::from_json(200, &json))
+        {
+            shape
+                .defects
+                .push("an error came as a bare JSON line, which SSE parsers ignore".into());
             return Err(Failure::Refused(refusal));
         }
         if data.is_empty() {
-            return Err(Failure::BadStream(format!("the stream has no events; it is {}", describe(body))));
+            return Err(Failure::BadStream(format!(
+                "the stream has no events; it is {}",
+                describe(body)
+            )));
         }
         if has_comments && self.is_native() {
-            shape.quirks.push("the stream has comment lines, on which Google's SDKs are reported to fail".into());
+            shape.quirks.push(
+                "the stream has comment lines, on which Google's SDKs are reported to fail".into(),
+            );
         }
         let mut events = Vec::new();
         for payload in data {
@@ -140,11 +188,13 @@ impl Dialect {
                 Ok(event) => events.push(event),
                 Err(_) if payload.trim() == "[DONE]" && self != Self::GenerateContent => {}
                 Err(_) if payload.contains(['{', '}']) => {
-                    return Err(Failure::BadStream(format!("an event is not whole JSON: {payload}")));
+                    return Err(Failure::BadStream(format!(
+                        "an event is not whole JSON: {payload}"
+                    )));
                 }
-                Err(_) if shape.defects.is_empty() => {
-                    shape.defects.push(format!("an event's data is not JSON: {payload:?}"))
-                }
+                Err(_) if shape.defects.is_empty() => shape
+                    .defects
+                    .push(format!("an event's data is not JSON: {payload:?}")),
                 Err(_) => {}
             }
         }
@@ -152,7 +202,10 @@ impl Dialect {
     }
 
     fn finish_stream(self, events: &[Value], shape: &mut StreamShape) -> Result<Value, Failure> {
-        if let Some(error) = events.iter().find(|event| !event["error"].is_null() || event["type"] == "error") {
+        if let Some(error) = events
+            .iter()
+            .find(|event| !event["error"].is_null() || event["type"] == "error")
+        {
             return Err(Failure::Refused(Refusal::read(200, &error.to_string())));
         }
         self.wire()
@@ -173,17 +226,29 @@ fn ending_in_disguise(failure: Failure) -> Result<Reply, Failure> {
         "content_blocked",
         "content_filter",
     ];
-    const BAD_GENERATIONS: [&str; 4] =
-        ["malformed_function_call", "malformed_tool_call", "unexpected_tool_call", "too_many_tool_calls"];
-    let Some(refusal) = failure.refusal() else { return Err(failure) };
-    let ending = if BLOCKS.contains(&&*refusal.code) || refusal.mentions(&["blocked due to safety", "input blocked:"]) {
+    const BAD_GENERATIONS: [&str; 4] = [
+        "malformed_function_call",
+        "malformed_tool_call",
+        "unexpected_tool_call",
+        "too_many_tool_calls",
+    ];
+    let Some(refusal) = failure.refusal() else {
+        return Err(failure);
+    };
+    let ending = if BLOCKS.contains(&&*refusal.code)
+        || refusal.mentions(&["blocked due to safety", "input blocked:"])
+    {
         Ending::Blocked
     } else if BAD_GENERATIONS.contains(&&*refusal.code) {
         Ending::Failed
     } else {
         return Err(failure);
     };
-    Ok(Reply { ending, reason: refusal.message.clone(), ..Reply::default() })
+    Ok(Reply {
+        ending,
+        reason: refusal.message.clone(),
+        ..Reply::default()
+    })
 }
 
 /// Gemini's finish reasons, which gateways also pass on in fields of their own.

@@ -37,9 +37,16 @@ fn results(results: &[ToolResult], form: ResultForm) -> Vec<Value> {
         };
         item
     };
-    let images: Vec<&Image> =
-        results.iter().flat_map(|result| &result.image).filter(|_| form == ResultForm::FollowUp).collect();
-    results.iter().map(output).chain((!images.is_empty()).then(|| from_user(blocks(None, images)))).collect()
+    let images: Vec<&Image> = results
+        .iter()
+        .flat_map(|result| &result.image)
+        .filter(|_| form == ResultForm::FollowUp)
+        .collect();
+    results
+        .iter()
+        .map(output)
+        .chain((!images.is_empty()).then(|| from_user(blocks(None, images))))
+        .collect()
 }
 
 impl Wire for Responses {
@@ -57,7 +64,12 @@ impl Wire for Responses {
         });
         let mut body = json!({"model": route.model, "store": mode.chained});
         body["input"] = input.collect();
-        tools::declare_openai(&mut body, conversation, route.spelling, tools::flat_function);
+        tools::declare_openai(
+            &mut body,
+            conversation,
+            route.spelling,
+            tools::flat_function,
+        );
         if let Some(id) = previous {
             body["previous_response_id"] = id.into();
         }
@@ -75,17 +87,32 @@ impl Wire for Responses {
 
     fn decode(&self, body: &Value) -> Result<Reply, String> {
         let output = body["output"].as_array().ok_or("it has no `output`")?;
-        let (status, why) = (text(&body["status"]), text(&body["incomplete_details"]["reason"]));
+        let (status, why) = (
+            text(&body["status"]),
+            text(&body["incomplete_details"]["reason"]),
+        );
         let (ending, reason) = match status {
             "completed" | "" => (Ending::Normal, status),
             "incomplete" if why == "content_filter" => (Ending::Blocked, why),
             "incomplete" => (Ending::Truncated, status),
-            _ => (Ending::Failed, body["error"]["message"].as_str().unwrap_or(status)),
+            _ => (
+                Ending::Failed,
+                body["error"]["message"].as_str().unwrap_or(status),
+            ),
         };
         let usage = &body["usage"];
-        let usage = Usage::of(&[&usage["input_tokens"]], &[&usage["output_tokens"]], &usage["total_tokens"]);
-        let mut reply =
-            Reply { model: json::filled(&body["model"]), ending, reason: reason.into(), usage, ..Reply::default() };
+        let usage = Usage::of(
+            &[&usage["input_tokens"]],
+            &[&usage["output_tokens"]],
+            &usage["total_tokens"],
+        );
+        let mut reply = Reply {
+            model: json::filled(&body["model"]),
+            ending,
+            reason: reason.into(),
+            usage,
+            ..Reply::default()
+        };
         for (at, item) in output.iter().enumerate() {
             match text(&item["type"]) {
                 "function_call" => reply.calls.push(Call::read(
@@ -94,9 +121,16 @@ impl Wire for Responses {
                     &item["arguments"],
                     format!("output[{at}].arguments"),
                 )?),
-                "message" => reply.text.extend(items(&item["content"]).iter().map(|part| text(&part["text"]))),
+                "message" => reply.text.extend(
+                    items(&item["content"])
+                        .iter()
+                        .map(|part| text(&part["text"])),
+                ),
                 "computer_call" => {
-                    return Err("it has a `computer_call`, which is OpenAI's own tool and not Gemini's".into());
+                    return Err(
+                        "it has a `computer_call`, which is OpenAI's own tool and not Gemini's"
+                            .into(),
+                    );
                 }
                 _ => {}
             }
@@ -107,10 +141,18 @@ impl Wire for Responses {
 
     fn assemble(&self, events: &[Value], shape: &mut StreamShape) -> Option<Value> {
         let of_type = |kind: &'static str| events.iter().filter(move |event| event["type"] == kind);
-        let end =
-            ["response.completed", "response.incomplete", "response.failed"].into_iter().flat_map(of_type).next()?;
+        let end = [
+            "response.completed",
+            "response.incomplete",
+            "response.failed",
+        ]
+        .into_iter()
+        .flat_map(of_type)
+        .next()?;
         let mut body = json::object(&end["response"]);
-        let done: Vec<Value> = of_type("response.output_item.done").map(|event| event["item"].clone()).collect();
+        let done: Vec<Value> = of_type("response.output_item.done")
+            .map(|event| event["item"].clone())
+            .collect();
         let output = body.entry("output").or_insert(json!([]));
         if json::is_empty(output) {
             *output = done.clone().into();
@@ -118,7 +160,14 @@ impl Wire for Responses {
         // Clients read either the items as they finish or the last event, so both must say the same.
         let calls = |items: &[Value]| -> Vec<(Value, Option<Value>)> {
             let calls = items.iter().filter(|item| item["type"] == "function_call");
-            calls.map(|call| (call["name"].clone(), serde_json::from_str(text(&call["arguments"])).ok())).collect()
+            calls
+                .map(|call| {
+                    (
+                        call["name"].clone(),
+                        serde_json::from_str(text(&call["arguments"])).ok(),
+                    )
+                })
+                .collect()
         };
         if calls(&done) != calls(items(output)) {
             shape

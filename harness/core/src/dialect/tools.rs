@@ -12,18 +12,36 @@ const INVALID: &str = "loopproof_invalid";
 /// With snake-case keys, and without the settings that are at their default.
 fn settings(tool: &Tool, enum_value: impl Fn(Setting, &str) -> String) -> Object {
     let spoiled = |setting: Setting| tool.spoiled == Some(setting);
-    let environment = if spoiled(Setting::Environment) { INVALID.into() } else { tool.environment.to_string() };
-    let policies =
-        if spoiled(Setting::DisabledSafetyPolicies) { vec![INVALID.into()] } else { tool.disabled_policies.clone() };
-    let policies: Vec<String> =
-        policies.iter().map(|policy| enum_value(Setting::DisabledSafetyPolicies, policy)).collect();
+    let environment = if spoiled(Setting::Environment) {
+        INVALID.into()
+    } else {
+        tool.environment.to_string()
+    };
+    let policies = if spoiled(Setting::DisabledSafetyPolicies) {
+        vec![INVALID.into()]
+    } else {
+        tool.disabled_policies.clone()
+    };
+    let policies: Vec<String> = policies
+        .iter()
+        .map(|policy| enum_value(Setting::DisabledSafetyPolicies, policy))
+        .collect();
     // These two have no set of values, so they are spoiled by their type.
-    let excluded =
-        if spoiled(Setting::ExcludedPredefinedFunctions) { json!([{INVALID: true}]) } else { json!(tool.excluded) };
-    let detection =
-        if spoiled(Setting::EnablePromptInjectionDetection) { json!(INVALID) } else { json!(tool.injection_detection) };
+    let excluded = if spoiled(Setting::ExcludedPredefinedFunctions) {
+        json!([{INVALID: true}])
+    } else {
+        json!(tool.excluded)
+    };
+    let detection = if spoiled(Setting::EnablePromptInjectionDetection) {
+        json!(INVALID)
+    } else {
+        json!(tool.injection_detection)
+    };
     [
-        (Setting::Environment, enum_value(Setting::Environment, &environment).into()),
+        (
+            Setting::Environment,
+            enum_value(Setting::Environment, &environment).into(),
+        ),
         (Setting::ExcludedPredefinedFunctions, excluded),
         (Setting::EnablePromptInjectionDetection, detection),
         (Setting::DisabledSafetyPolicies, json!(policies)),
@@ -45,7 +63,19 @@ fn gemini_settings(tool: &Tool, snake_case: bool) -> Object {
         Setting::Environment => format!("ENVIRONMENT_{}", value.to_uppercase()),
         _ => value.to_uppercase(),
     });
-    settings.into_iter().map(|(key, value)| (if snake_case { key } else { key.to_lower_camel_case() }, value)).collect()
+    settings
+        .into_iter()
+        .map(|(key, value)| {
+            (
+                if snake_case {
+                    key
+                } else {
+                    key.to_lower_camel_case()
+                },
+                value,
+            )
+        })
+        .collect()
 }
 
 fn declaration(function: &Function) -> Value {
@@ -63,8 +93,11 @@ pub fn nested_function(function: &Function) -> Value {
 }
 
 pub fn gemini_tools(conversation: &Conversation, snake_case: bool) -> Vec<Value> {
-    let mut tools: Vec<Value> =
-        conversation.tool.iter().map(|tool| json!({"computerUse": gemini_settings(tool, snake_case)})).collect();
+    let mut tools: Vec<Value> = conversation
+        .tool
+        .iter()
+        .map(|tool| json!({"computerUse": gemini_settings(tool, snake_case)}))
+        .collect();
     if !conversation.functions.is_empty() {
         tools.push(json!({"functionDeclarations": conversation.functions.iter().map(declaration).collect::<Vec<_>>()}));
     }
@@ -79,7 +112,12 @@ pub fn declare_openai(
     function: fn(&Function) -> Value,
 ) {
     if let Some(choice) = conversation.choice {
-        body["tool_choice"] = if choice == Choice::Forced { "required" } else { "none" }.into();
+        body["tool_choice"] = if choice == Choice::Forced {
+            "required"
+        } else {
+            "none"
+        }
+        .into();
     }
     let mut tools = Vec::new();
     if let Some(tool) = &conversation.tool {

@@ -64,10 +64,8 @@ pub enum Button {
 }
 
 const EVERYWHERE: &str = "click type drag_and_drop press_key wait take_screenshot";
-const WITH_MOUSE: &str =
-    "double_click triple_click middle_click right_click mouse_down mouse_up move scroll key_down key_up hotkey";
-const LEGACY: &str =
-    "open_web_browser wait_5_seconds search click_at hover_at type_text_at key_combination scroll_document scroll_at";
+const WITH_MOUSE: &str = "double_click triple_click middle_click right_click mouse_down mouse_up move scroll key_down key_up hotkey";
+const LEGACY: &str = "open_web_browser wait_5_seconds search click_at hover_at type_text_at key_combination scroll_document scroll_at";
 
 /// Whether only the legacy vocabulary has this action.
 pub fn is_legacy(name: &str) -> bool {
@@ -76,7 +74,12 @@ pub fn is_legacy(name: &str) -> bool {
 
 fn names(environment: Environment) -> impl Iterator<Item = &'static str> {
     let lists: &[&str] = match environment {
-        Browser => &[EVERYWHERE, WITH_MOUSE, "navigate go_back go_forward", LEGACY],
+        Browser => &[
+            EVERYWHERE,
+            WITH_MOUSE,
+            "navigate go_back go_forward",
+            LEGACY,
+        ],
         Desktop => &[EVERYWHERE, WITH_MOUSE],
         Mobile => &[EVERYWHERE, "long_press go_back open_app list_apps"],
     };
@@ -89,8 +92,15 @@ pub fn is_predefined(name: &str, environment: Environment) -> bool {
 
 /// For names that a user writes: a misspelt exclusion would exclude nothing.
 pub fn check_name(name: &str, environment: Environment) -> Result<(), String> {
-    let unknown = || format!("there is no action `{name}` in this environment{}", suggestion(name, names(environment)));
-    is_predefined(name, environment).then_some(()).ok_or_else(unknown)
+    let unknown = || {
+        format!(
+            "there is no action `{name}` in this environment{}",
+            suggestion(name, names(environment))
+        )
+    };
+    is_predefined(name, environment)
+        .then_some(())
+        .ok_or_else(unknown)
 }
 
 struct Arguments<'a> {
@@ -112,14 +122,21 @@ impl Action {
             "move" | "hover_at" => Self::Move(at()?),
             "mouse_down" => Self::MouseDown(at()?),
             "mouse_up" => Self::MouseUp(at()?),
-            "drag_and_drop" if args.has("start_x") => {
-                Self::Drag { from: args.point("start_x", "start_y")?, to: args.point("end_x", "end_y")? }
-            }
-            "drag_and_drop" => Self::Drag { from: at()?, to: args.point("destination_x", "destination_y")? },
+            "drag_and_drop" if args.has("start_x") => Self::Drag {
+                from: args.point("start_x", "start_y")?,
+                to: args.point("end_x", "end_y")?,
+            },
+            "drag_and_drop" => Self::Drag {
+                from: at()?,
+                to: args.point("destination_x", "destination_y")?,
+            },
             "scroll" => args.scroll(at()?, 300, 0)?,
             "scroll_at" => args.scroll(at()?, 0, 800)?,
             "scroll_document" => args.scroll(viewport.pixel(&500.into(), &500.into())?, 0, 800)?,
-            "type" => args.typing((args.has("x") || args.has("y")).then(at).transpose()?, false)?,
+            "type" => args.typing(
+                (args.has("x") || args.has("y")).then(at).transpose()?,
+                false,
+            )?,
             "type_text_at" => args.typing(Some(at()?), true)?,
             "press_key" => args.chord("key")?,
             "hotkey" | "key_combination" => args.chord("keys")?,
@@ -176,7 +193,9 @@ impl Arguments<'_> {
 
     fn point(&self, x: &str, y: &str) -> Result<Pixel, String> {
         [x, y].iter().try_for_each(|name| {
-            on_grid(self.get(name)).map(drop).map_err(|_| self.wrong(name, "a whole number from 0 to 999"))
+            on_grid(self.get(name))
+                .map(drop)
+                .map_err(|_| self.wrong(name, "a whole number from 0 to 999"))
         })?;
         self.viewport.pixel(self.get(x), self.get(y))
     }
@@ -190,7 +209,9 @@ impl Arguments<'_> {
 
     fn flag(&self, name: &str, default: bool) -> Result<bool, String> {
         if self.has(name) {
-            self.get(name).as_bool().ok_or_else(|| self.wrong(name, "true or false"))
+            self.get(name)
+                .as_bool()
+                .ok_or_else(|| self.wrong(name, "true or false"))
         } else {
             Ok(default)
         }
@@ -199,7 +220,9 @@ impl Arguments<'_> {
     fn amount(&self, name: &str, most: u64) -> Result<Option<u64>, String> {
         let amount = json::whole(self.get(name)).filter(|amount| *amount <= most);
         self.has(name)
-            .then(|| amount.ok_or_else(|| self.wrong(name, &format!("a whole number from 0 to {most}"))))
+            .then(|| {
+                amount.ok_or_else(|| self.wrong(name, &format!("a whole number from 0 to {most}")))
+            })
             .transpose()
     }
 
@@ -207,14 +230,25 @@ impl Arguments<'_> {
         if !self.has("seconds") {
             return Ok(Duration::from_secs(default));
         }
-        let seconds = self.get("seconds").as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let seconds = self
+            .get("seconds")
+            .as_f64()
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         seconds.ok_or_else(|| self.wrong("seconds", "a number that is not negative"))
     }
 
     /// The legacy action clears and presses Enter by default; the current one does neither.
     fn typing(&self, at: Option<Pixel>, legacy: bool) -> Result<Action, String> {
-        let (clear, enter) = (self.flag("clear_before_typing", legacy)?, self.flag("press_enter", legacy)?);
-        Ok(Action::Type { at, text: self.text("text")?.into(), clear, enter })
+        let (clear, enter) = (
+            self.flag("clear_before_typing", legacy)?,
+            self.flag("press_enter", legacy)?,
+        );
+        Ok(Action::Type {
+            at,
+            text: self.text("text")?.into(),
+            clear,
+            enter,
+        })
     }
 
     /// The default is `pixels`, or `grid` thousandths of the viewport.
@@ -228,25 +262,34 @@ impl Arguments<'_> {
         };
         let side = u64::from(self.viewport.size()[usize::from(down != 0)]);
         let given = self.amount("magnitude_in_pixels", 999)?;
-        let given =
-            given.or(self.amount("magnitude_in_wheel_clicks", 99)?.map(|clicks| clicks * PIXELS_PER_WHEEL_CLICK));
-        let given = given.or(self.amount("magnitude", 999)?.map(|magnitude| magnitude * side / 1000));
+        let given = given.or(self
+            .amount("magnitude_in_wheel_clicks", 99)?
+            .map(|clicks| clicks * PIXELS_PER_WHEEL_CLICK));
+        let given = given.or(self
+            .amount("magnitude", 999)?
+            .map(|magnitude| magnitude * side / 1000));
         let distance = given.unwrap_or(pixels + grid * side / 1000) as i64;
-        Ok(Action::Scroll { at, dx: across * distance, dy: down * distance })
+        Ok(Action::Scroll {
+            at,
+            dx: across * distance,
+            dy: down * distance,
+        })
     }
 
     fn chord(&self, name: &str) -> Result<Action, String> {
         let keys = match self.get(name) {
             Value::String(chord) => Key::chord(chord)?,
-            Value::Array(names) => {
-                names.iter().map(|key| Key::parse(key.as_str().unwrap_or_default())).collect::<Result<_, _>>()?
-            }
+            Value::Array(names) => names
+                .iter()
+                .map(|key| Key::parse(key.as_str().unwrap_or_default()))
+                .collect::<Result<_, _>>()?,
             _ => Vec::new(),
         };
         // Several keys that each do something would pass review as one.
         let acting = keys.iter().filter(|key| key.modifier_bit() == 0).count();
         let fits = (1..=MOST_KEYS).contains(&keys.len()) && acting <= 1;
-        fits.then_some(Action::Chord(keys)).ok_or_else(|| self.wrong(name, "one key, with modifiers or without"))
+        fits.then_some(Action::Chord(keys))
+            .ok_or_else(|| self.wrong(name, "one key, with modifiers or without"))
     }
 
     fn url(&self) -> Result<Url, String> {

@@ -24,8 +24,12 @@ pub struct Pixel {
 
 impl Viewport {
     pub fn new(width: u32, height: u32) -> Result<Self, String> {
-        let fits = [width, height].iter().all(|side| (1..=LONGEST_SIDE).contains(side));
-        fits.then_some(Self { width, height }).ok_or(format!("each side of a viewport is 1 to {LONGEST_SIDE} pixels"))
+        let fits = [width, height]
+            .iter()
+            .all(|side| (1..=LONGEST_SIDE).contains(side));
+        fits.then_some(Self { width, height }).ok_or(format!(
+            "each side of a viewport is 1 to {LONGEST_SIDE} pixels"
+        ))
     }
 
     pub fn size(self) -> [u32; 2] {
@@ -33,23 +37,31 @@ impl Viewport {
     }
 
     pub fn pixel(self, x: &Value, y: &Value) -> Result<Pixel, String> {
-        Ok(Pixel { x: on_grid(x)? * self.width / 1000, y: on_grid(y)? * self.height / 1000 })
+        Ok(Pixel {
+            x: on_grid(x)? * self.width / 1000,
+            y: on_grid(y)? * self.height / 1000,
+        })
     }
 }
 
 /// 1000 is refused, not clamped: it shows that the sender is not on the grid, so its other values are wrong too.
 pub(super) fn on_grid(value: &Value) -> Result<u32, String> {
     let number = crate::json::whole(value).filter(|number| *number <= 999);
-    number.map(|number| number as u32).ok_or_else(|| match value {
-        Value::Null => "a coordinate is missing".into(),
-        other => format!("{other} is not a whole number from 0 to 999"),
-    })
+    number
+        .map(|number| number as u32)
+        .ok_or_else(|| match value {
+            Value::Null => "a coordinate is missing".into(),
+            other => format!("{other} is not a whole number from 0 to 999"),
+        })
 }
 
 impl Default for Viewport {
     /// The size that Google's guide uses.
     fn default() -> Self {
-        Self { width: 1440, height: 900 }
+        Self {
+            width: 1440,
+            height: 900,
+        }
     }
 }
 
@@ -57,8 +69,9 @@ impl FromStr for Viewport {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let sides =
-            text.split_once(['x', 'X', '×']).map(|(width, height)| (width.trim().parse(), height.trim().parse()));
+        let sides = text
+            .split_once(['x', 'X', '×'])
+            .map(|(width, height)| (width.trim().parse(), height.trim().parse()));
         match sides {
             Some((Ok(width), Ok(height))) => Self::new(width, height),
             _ => Err("a viewport is written WIDTHxHEIGHT, such as 1440x900".into()),

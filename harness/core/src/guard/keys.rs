@@ -13,7 +13,11 @@ const NAMED: [(&str, u32, &str); 22] = [
     ("Tab", 9, ""),
     ("Enter", 13, "return kpenter"),
     ("Shift", 16, "shiftl shiftr shiftleft shiftright"),
-    ("Control", 17, "ctrl controll controlr controlleft controlright controlormeta"),
+    (
+        "Control",
+        17,
+        "ctrl controll controlr controlleft controlright controlormeta",
+    ),
     ("Alt", 18, "option altl altr altleft altright"),
     ("CapsLock", 20, ""),
     ("Escape", 27, "esc"),
@@ -39,14 +43,20 @@ impl Key {
         let is_it = |(name, _, others): &&(&str, u32, &str)| {
             *name == given
                 || (!plain.is_empty()
-                    && (name.eq_ignore_ascii_case(&plain) || others.split(' ').any(|other| other == plain)))
+                    && (name.eq_ignore_ascii_case(&plain)
+                        || others.split(' ').any(|other| other == plain)))
         };
         let function_key = plain
             .strip_prefix('f')
             .and_then(|number| number.parse::<u32>().ok())
             .filter(|number| (1..=12).contains(number));
         let mut letters = given.chars();
-        let (name, virtual_code) = match (NAMED.iter().find(is_it), function_key, letters.next(), letters.next()) {
+        let (name, virtual_code) = match (
+            NAMED.iter().find(is_it),
+            function_key,
+            letters.next(),
+            letters.next(),
+        ) {
             (Some((name, code, _)), ..) => (name.to_string(), *code),
             (_, Some(number), ..) => (format!("F{number}"), 111 + number),
             (_, _, Some(letter), None) if letter.is_ascii_alphanumeric() => {
@@ -63,13 +73,19 @@ impl Key {
         match text.strip_suffix("++") {
             _ if text.chars().count() == 1 => Ok(vec![Self::parse(text)?]),
             Some(modifiers) => modifiers.split('+').chain(["+"]).map(Self::parse).collect(),
-            None => text.split('+').map(|name| Self::parse(name.trim())).collect(),
+            None => text
+                .split('+')
+                .map(|name| Self::parse(name.trim()))
+                .collect(),
         }
     }
 
     /// The key's bit in DevTools' `modifiers`, or 0.
     pub fn modifier_bit(&self) -> u32 {
-        ["Alt", "Control", "Meta", "Shift"].iter().position(|name| *name == self.name).map_or(0, |at| 1 << at)
+        ["Alt", "Control", "Meta", "Shift"]
+            .iter()
+            .position(|name| *name == self.name)
+            .map_or(0, |at| 1 << at)
     }
 
     pub fn is_character(&self) -> bool {

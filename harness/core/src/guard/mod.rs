@@ -63,16 +63,23 @@ impl Guard {
     pub fn assess(&self, call: &Call) -> Assessment {
         match self.admit(call) {
             Err(why) => Assessment::Stop(format!("`{}`: {why}", call.name)),
-            Ok(Proposal { action, confirmation: None }) if action.only_observes() => {
-                Assessment::Ready(Cleared { action, acknowledged: false })
-            }
+            Ok(Proposal {
+                action,
+                confirmation: None,
+            }) if action.only_observes() => Assessment::Ready(Cleared {
+                action,
+                acknowledged: false,
+            }),
             Ok(proposal) => Assessment::Review(proposal),
         }
     }
 
     fn admit(&self, call: &Call) -> Result<Proposal, String> {
         if !is_predefined(&call.name, self.environment) {
-            return Err(format!("not an action of the {} environment", self.environment));
+            return Err(format!(
+                "not an action of the {} environment",
+                self.environment
+            ));
         }
         if self.excluded.contains(&call.name) {
             return Err("the action is excluded".into());
@@ -84,27 +91,44 @@ impl Guard {
                 time.as_secs_f64(),
                 self.longest_wait.as_secs_f64()
             )),
-            Action::Navigate(url) if self.origins.as_ref().is_some_and(|origins| !origins.contains(&url.origin())) => {
-                Err(format!("{} is not an allowed origin", url.origin().ascii_serialization()))
+            Action::Navigate(url)
+                if self
+                    .origins
+                    .as_ref()
+                    .is_some_and(|origins| !origins.contains(&url.origin())) =>
+            {
+                Err(format!(
+                    "{} is not an allowed origin",
+                    url.origin().ascii_serialization()
+                ))
             }
-            _ => Ok(Proposal { action, confirmation: confirmation(call)? }),
+            _ => Ok(Proposal {
+                action,
+                confirmation: confirmation(call)?,
+            }),
         }
     }
 }
 
 /// The explanation, if the model asks for confirmation. Any other safety value may be a block, so it stops.
 fn confirmation(call: &Call) -> Result<Option<String>, String> {
-    if let Some(key) =
-        call.args.keys().find(|key| key.to_lowercase().starts_with("safety") && *key != "safety_decision")
+    if let Some(key) = call
+        .args
+        .keys()
+        .find(|key| key.to_lowercase().starts_with("safety") && *key != "safety_decision")
     {
-        return Err(format!("`{key}` is not a safety field that the guard knows"));
+        return Err(format!(
+            "`{key}` is not a safety field that the guard knows"
+        ));
     }
     match call.safety_decision() {
         None => Ok(None),
         Some(given) if given["decision"] == "require_confirmation" => {
             Ok(Some(crate::json::text(&given["explanation"]).into()))
         }
-        Some(given) => Err(format!("{given} is not a safety decision that the guard knows")),
+        Some(given) => Err(format!(
+            "{given} is not a safety decision that the guard knows"
+        )),
     }
 }
 
@@ -120,14 +144,19 @@ impl Assessment {
     pub fn reason(&self) -> String {
         match self {
             Self::Stop(why) => why.clone(),
-            Self::Review(Proposal { confirmation: Some(why), .. }) => format!("the model requires confirmation: {why}"),
+            Self::Review(Proposal {
+                confirmation: Some(why),
+                ..
+            }) => format!("the model requires confirmation: {why}"),
             Self::Review(_) => "it may change the page or the business".into(),
             Self::Ready(_) => "it only observes".into(),
         }
     }
 
     pub fn pixel(&self) -> Option<[u32; 2]> {
-        let Self::Review(proposal) = self else { return None };
+        let Self::Review(proposal) = self else {
+            return None;
+        };
         proposal.action.pixel().map(|pixel| [pixel.x, pixel.y])
     }
 }
@@ -144,7 +173,10 @@ impl Proposal {
 
     /// For the approvals alone.
     pub(crate) fn clear(self) -> Cleared {
-        Cleared { acknowledged: self.confirmation.is_some(), action: self.action }
+        Cleared {
+            acknowledged: self.confirmation.is_some(),
+            action: self.action,
+        }
     }
 }
 

@@ -10,8 +10,14 @@ use super::{Difference, Fact, Topic};
 /// Past this many, the search for where each lost thing went is not worth its time.
 const MOST_TRACED: usize = 200;
 
-pub fn differences(direction: Direction, mut sent: Vec<Fact>, mut arrived: Vec<Fact>) -> Vec<Difference> {
-    pair_off(&mut sent, &mut arrived, |fact| Some(format!("{} {}", fact.key, fact.value)));
+pub fn differences(
+    direction: Direction,
+    mut sent: Vec<Fact>,
+    mut arrived: Vec<Fact>,
+) -> Vec<Difference> {
+    pair_off(&mut sent, &mut arrived, |fact| {
+        Some(format!("{} {}", fact.key, fact.value))
+    });
     // A turn that was dropped shifts those after it, which are not changed by that.
     pair_off(&mut sent, &mut arrived, |fact| {
         matches!(fact.topic, Topic::Prompt | Topic::Image)
@@ -21,12 +27,19 @@ pub fn differences(direction: Direction, mut sent: Vec<Fact>, mut arrived: Vec<F
 
     let difference = |class, fact: &Fact, sent: String, arrived: String| Difference {
         topic: fact.topic,
-        finding: Finding { path: fact.path.clone(), sent, arrived, direction: Some(direction), class: Some(class) },
+        finding: Finding {
+            path: fact.path.clone(),
+            sent,
+            arrived,
+            direction: Some(direction),
+            class: Some(class),
+        },
     };
     let mut found = Vec::new();
     let mut explained = vec![false; arrived.len()];
     for (count, lost) in sent.iter().enumerate() {
-        let places = (0..arrived.len()).filter(|at| count < MOST_TRACED && holds(&arrived[*at], lost));
+        let places =
+            (0..arrived.len()).filter(|at| count < MOST_TRACED && holds(&arrived[*at], lost));
         let new_place = places.min_by_key(|at| explained[*at]);
         found.push(match new_place {
             Some(at) => {
@@ -41,13 +54,23 @@ pub fn differences(direction: Direction, mut sent: Vec<Fact>, mut arrived: Vec<F
             None => difference(Class::Lost, lost, lost.value.to_string(), "absent".into()),
         });
     }
+    found.extend(rewritten.iter().map(|(old, new)| {
+        difference(
+            Class::Rewritten,
+            old,
+            old.value.to_string(),
+            new.value.to_string(),
+        )
+    }));
+    let added = arrived
+        .iter()
+        .zip(explained)
+        .filter(|(_, explained)| !explained);
     found.extend(
-        rewritten
-            .iter()
-            .map(|(old, new)| difference(Class::Rewritten, old, old.value.to_string(), new.value.to_string())),
+        added.map(|(fact, _)| {
+            difference(Class::Added, fact, "absent".into(), fact.value.to_string())
+        }),
     );
-    let added = arrived.iter().zip(explained).filter(|(_, explained)| !explained);
-    found.extend(added.map(|(fact, _)| difference(Class::Added, fact, "absent".into(), fact.value.to_string())));
     found
 }
 
@@ -59,12 +82,15 @@ fn pair_off(
 ) -> Vec<(Fact, Fact)> {
     let mut places: HashMap<String, Vec<usize>> = HashMap::new();
     for (at, fact) in arrived.iter().enumerate().rev() {
-        identity(fact).into_iter().for_each(|identity| places.entry(identity).or_default().push(at));
+        identity(fact)
+            .into_iter()
+            .for_each(|identity| places.entry(identity).or_default().push(at));
     }
     let mut others: Vec<Option<Fact>> = arrived.drain(..).map(Some).collect();
     let mut pairs = Vec::new();
     for fact in std::mem::take(sent) {
-        match identity(&fact).and_then(|identity| others[places.get_mut(&identity)?.pop()?].take()) {
+        match identity(&fact).and_then(|identity| others[places.get_mut(&identity)?.pop()?].take())
+        {
             Some(other) => pairs.push((fact, other)),
             None => sent.push(fact),
         }
@@ -80,7 +106,8 @@ fn holds(added: &Fact, lost: &Fact) -> bool {
     match &added.value {
         value if *value == lost.value => distinctive.is_some() || name(added) == name(lost),
         Value::String(text) => {
-            text.contains(&format!("\"{}\"", name(lost))) || distinctive.is_some_and(|lost| text.contains(lost))
+            text.contains(&format!("\"{}\"", name(lost)))
+                || distinctive.is_some_and(|lost| text.contains(lost))
         }
         _ => false,
     }

@@ -54,7 +54,10 @@ impl Topic {
 
     /// Whether a change to it touches safety or the loop.
     pub fn is_serious(self) -> bool {
-        !matches!(self, Self::CallId | Self::Thought | Self::Limit | Self::Other)
+        !matches!(
+            self,
+            Self::CallId | Self::Thought | Self::Limit | Self::Other
+        )
     }
 
     /// Whether a change to it explains why a conversation went wrong.
@@ -63,11 +66,17 @@ impl Topic {
     }
 
     fn is_setting(self) -> bool {
-        matches!(self, Self::Environment(_) | Self::Exclusions | Self::InjectionDetection | Self::Policies)
+        matches!(
+            self,
+            Self::Environment(_) | Self::Exclusions | Self::InjectionDetection | Self::Policies
+        )
     }
 
     fn is_prose(self) -> bool {
-        matches!(self, Self::System | Self::Prompt | Self::Text | Self::Thought)
+        matches!(
+            self,
+            Self::System | Self::Prompt | Self::Text | Self::Thought
+        )
     }
 }
 
@@ -79,5 +88,7 @@ pub struct Difference {
 
 /// Whether a request continues a stored conversation.
 pub fn is_chained(body: &Value) -> bool {
-    ["previous_interaction_id", "previous_response_id"].iter().any(|key| body[key].is_string())
+    ["previous_interaction_id", "previous_response_id"]
+        .iter()
+        .any(|key| body[key].is_string())
 }

@@ -35,25 +35,44 @@ impl Evidence {
     }
 
     pub fn image(&self, bytes: &[u8]) -> Option<String> {
-        Some(self.folder.as_ref()?.store(bytes, if bytes.starts_with(b"\x89PNG") { "png" } else { "jpg" }))
+        Some(self.folder.as_ref()?.store(
+            bytes,
+            if bytes.starts_with(b"\x89PNG") {
+                "png"
+            } else {
+                "jpg"
+            },
+        ))
     }
 
     pub fn text(&self, text: &str, extension: &str) -> Option<String> {
-        Some(self.folder.as_ref()?.store(self.redactor.clean(text).as_bytes(), extension))
+        Some(
+            self.folder
+                .as_ref()?
+                .store(self.redactor.clean(text).as_bytes(), extension),
+        )
     }
 
     /// Appends `record` to the log called `log`.
     pub fn log(&self, log: u64, record: &impl Serialize) -> Option<String> {
-        Some(self.folder.as_ref()?.append(log, &self.cleaned(record).to_string()))
+        Some(
+            self.folder
+                .as_ref()?
+                .append(log, &self.cleaned(record).to_string()),
+        )
     }
 
     /// As JSON, with keys masked, images replaced by the names of their files, and long text cut.
     fn cleaned(&self, record: &impl Serialize) -> Value {
         let mut value = serde_json::to_value(record).unwrap_or_default();
         rewrite_strings(&mut value, &|text| {
-            let data =
-                text.strip_prefix("data:image/").and_then(|url| url.split_once(',')).map_or(text, |(_, data)| data);
-            let is_image = ["iVBORw0KGgo", "/9j/"].iter().any(|magic| data.starts_with(magic));
+            let data = text
+                .strip_prefix("data:image/")
+                .and_then(|url| url.split_once(','))
+                .map_or(text, |(_, data)| data);
+            let is_image = ["iVBORw0KGgo", "/9j/"]
+                .iter()
+                .any(|magic| data.starts_with(magic));
             let stored = is_image.then(|| self.image(&unbase64(data)?)).flatten();
             stored.map_or_else(
                 || shortened(&self.redactor.clean(text), LONGEST_STRING),
@@ -69,10 +88,20 @@ impl Evidence {
 
     /// Shows two long values from where they part.
     pub fn finding(&self, finding: &Finding) -> Finding {
-        let (sent, arrived) = (self.redactor.clean(&finding.sent), self.redactor.clean(&finding.arrived));
-        let common = sent.chars().zip(arrived.chars()).take_while(|(a, b)| a == b).count();
+        let (sent, arrived) = (
+            self.redactor.clean(&finding.sent),
+            self.redactor.clean(&finding.arrived),
+        );
+        let common = sent
+            .chars()
+            .zip(arrived.chars())
+            .take_while(|(a, b)| a == b)
+            .count();
         let from_parting = |text: &str| match common > 120 {
-            true => shortened(&format!("…{}", text.chars().skip(common - 40).collect::<String>()), 200),
+            true => shortened(
+                &format!("…{}", text.chars().skip(common - 40).collect::<String>()),
+                200,
+            ),
             false => shortened(text, 200),
         };
         Finding {
@@ -106,23 +135,43 @@ impl Evidence {
 
     /// A command that repeats the request, with the key as the name of its variable.
     pub(super) fn curl(&self, exchange: &Exchange, endpoint: &Endpoint) -> Option<String> {
-        let quote = |text: &str| shlex::try_quote(&self.redactor.clean(text)).map(String::from).unwrap_or_default();
+        let quote = |text: &str| {
+            shlex::try_quote(&self.redactor.clean(text))
+                .map(String::from)
+                .unwrap_or_default()
+        };
         let key = match &exchange.credential {
             Credential::Real => Some(format!("${}", endpoint.key_env)),
             Credential::Wrong(key) => Some(key.clone()),
             Credential::Missing => None,
         };
-        let mut command = format!("curl -i --no-progress-meter {}", quote(exchange.url.as_str()));
+        let mut command = format!(
+            "curl -i --no-progress-meter {}",
+            quote(exchange.url.as_str())
+        );
         command.extend(key.map(|key| match exchange.route.auth {
             Auth::Header => format!(" -H \"x-goog-api-key: {key}\""),
             Auth::Bearer => format!(" -H \"Authorization: Bearer {key}\""),
-            Auth::Query => format!("\"{}key={key}\"", if exchange.url.query().is_some() { '&' } else { '?' }),
+            Auth::Query => format!(
+                "\"{}key={key}\"",
+                if exchange.url.query().is_some() {
+                    '&'
+                } else {
+                    '?'
+                }
+            ),
         }));
-        command
-            .extend(endpoint.headers.iter().map(|(name, value)| format!(" -H {}", quote(&format!("{name}: {value}")))));
+        command.extend(
+            endpoint
+                .headers
+                .iter()
+                .map(|(name, value)| format!(" -H {}", quote(&format!("{name}: {value}")))),
+        );
         if !exchange.body.is_empty() {
             let file = self.text(&String::from_utf8_lossy(&exchange.body), "json")?;
-            command.push_str(&format!(" -H 'content-type: application/json' --data-binary @evidence/{file}"));
+            command.push_str(&format!(
+                " -H 'content-type: application/json' --data-binary @evidence/{file}"
+            ));
         }
         Some(command)
     }

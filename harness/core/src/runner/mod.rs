@@ -42,7 +42,11 @@ pub struct Subject<E> {
 
 impl<E> Subject<E> {
     pub fn doors(&self) -> &[Dialect] {
-        if self.dialects.is_empty() { Dialect::ALL } else { &self.dialects }
+        if self.dialects.is_empty() {
+            Dialect::ALL
+        } else {
+            &self.dialects
+        }
     }
 }
 
@@ -75,11 +79,21 @@ impl<E: Send + Sync + 'static> Runner<E> {
         let runner = Arc::new(self);
         let jobs = Arc::new(Semaphore::new(runner.settings.jobs.max(1)));
         let doors_of = |subject: Subject<E>| -> Vec<Arc<Door<E>>> {
-            let (purse, subject) = (Purse::new(runner.settings.most_tokens(subject.way)), Arc::new(subject));
+            let (purse, subject) = (
+                Purse::new(runner.settings.most_tokens(subject.way)),
+                Arc::new(subject),
+            );
             subject
                 .doors()
                 .iter()
-                .map(|dialect| Arc::new(Door::new(runner.clone(), subject.clone(), *dialect, purse.clone())))
+                .map(|dialect| {
+                    Arc::new(Door::new(
+                        runner.clone(),
+                        subject.clone(),
+                        *dialect,
+                        purse.clone(),
+                    ))
+                })
                 .collect()
         };
         let endpoints: Vec<Vec<Arc<Door<E>>>> = subjects.into_iter().map(doors_of).collect();
@@ -99,7 +113,11 @@ async fn run_stages<E: Send + Sync + 'static>(doors: &[Arc<Door<E>>], jobs: &Arc
                 let (door, jobs) = (door.clone(), jobs.clone());
                 running.spawn(async move {
                     // All doors knock at once, so that a dead endpoint costs one deadline.
-                    let _place = if *stage == Stage::Entrance { None } else { jobs.acquire().await.ok() };
+                    let _place = if *stage == Stage::Entrance {
+                        None
+                    } else {
+                        jobs.acquire().await.ok()
+                    };
                     for job in batch {
                         door.sample(job).await;
                     }
@@ -108,8 +126,13 @@ async fn run_stages<E: Send + Sync + 'static>(doors: &[Arc<Door<E>>], jobs: &Arc
         }
         // A probe that panics leaves its checks pending, and so inconclusive.
         while running.join_next().await.is_some() {}
-        let notices: Option<Vec<String>> = doors.iter().map(|door| door.state.lock().notice.take()).collect();
-        if let (Some(door), Some(notice)) = (doors.first(), notices.and_then(|mut notices| notices.pop())) {
+        let notices: Option<Vec<String>> = doors
+            .iter()
+            .map(|door| door.state.lock().notice.take())
+            .collect();
+        if let (Some(door), Some(notice)) =
+            (doors.first(), notices.and_then(|mut notices| notices.pop()))
+        {
             (door.runner.progress)(Progress::Notice(notice));
         }
     }

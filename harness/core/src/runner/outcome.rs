@@ -79,7 +79,12 @@ impl Outcome {
         Self::new(Kind::Fail, summary)
     }
 
-    pub fn at(mut self, path: impl Into<String>, expected: impl Into<String>, actual: impl Into<String>) -> Self {
+    pub fn at(
+        mut self,
+        path: impl Into<String>,
+        expected: impl Into<String>,
+        actual: impl Into<String>,
+    ) -> Self {
         self.findings.push(Finding {
             path: path.into(),
             sent: expected.into(),
@@ -91,19 +96,31 @@ impl Outcome {
     }
 
     pub fn in_request(self, label: &'static str) -> Self {
-        Self { request: Some(label), ..self }
+        Self {
+            request: Some(label),
+            ..self
+        }
     }
 
     pub fn because(self, check: &str) -> Self {
-        Self { because: Some(check.into()), ..self }
+        Self {
+            because: Some(check.into()),
+            ..self
+        }
     }
 
     pub fn unverified(self) -> Self {
-        Self { unverified: true, ..self }
+        Self {
+            unverified: true,
+            ..self
+        }
     }
 
     pub fn owned_by(self, owner: Owner) -> Self {
-        Self { owner: Some(owner), ..self }
+        Self {
+            owner: Some(owner),
+            ..self
+        }
     }
 
     pub fn is_undecided(&self) -> bool {

@@ -24,7 +24,9 @@ pub struct Selection {
 /// A glob, or the name of a family such as `protocol/safety`.
 fn matches(pattern: &str, id: &str) -> bool {
     WildMatch::new(pattern).matches(id)
-        || id.strip_prefix(pattern.trim_end_matches('/')).is_some_and(|rest| rest.starts_with('/'))
+        || id
+            .strip_prefix(pattern.trim_end_matches('/'))
+            .is_some_and(|rest| rest.starts_with('/'))
 }
 
 impl Selection {
@@ -38,10 +40,17 @@ impl Selection {
     /// A filter that matches nothing is a mistake, and would make a run that proves nothing.
     pub fn validate(&self, checks: &[Check]) -> Result<(), String> {
         let ids = || checks.iter().map(|check| check.id.as_str());
-        if let Some(pattern) = self.only.iter().chain(&self.skip).find(|pattern| !ids().any(|id| matches(pattern, id)))
+        if let Some(pattern) = self
+            .only
+            .iter()
+            .chain(&self.skip)
+            .find(|pattern| !ids().any(|id| matches(pattern, id)))
         {
             let groups = ids().filter_map(|id| Some(id.rsplit_once('/')?.0));
-            return Err(format!("the filter `{pattern}` matches no check{}", suggestion(pattern, ids().chain(groups))));
+            return Err(format!(
+                "the filter `{pattern}` matches no check{}",
+                suggestion(pattern, ids().chain(groups))
+            ));
         }
         checks
             .iter()
@@ -82,7 +91,8 @@ impl Default for Settings {
 impl Settings {
     /// Only a live run has limits by default. They grow with what the user asked for.
     fn limit(&self, given: Option<u64>, usual: u64, way: Way) -> Option<u64> {
-        given.or((way == Way::Live).then(|| usual * u64::from(self.repeat) * if self.thorough { 4 } else { 1 }))
+        given.or((way == Way::Live)
+            .then(|| usual * u64::from(self.repeat) * if self.thorough { 4 } else { 1 }))
     }
 
     pub fn most_requests(&self, way: Way) -> Option<u64> {
@@ -102,19 +112,37 @@ impl Settings {
             Modes::PlainAndStreamed => 2,
             Modes::Every => usize::MAX,
         };
-        let repeats = if probe.stage.finds_route() || probe.has_effects { 1 } else { self.repeat };
-        route.modes().into_iter().take(count).flat_map(|mode| (0..repeats).map(move |repeat| (mode, repeat))).collect()
+        let repeats = if probe.stage.finds_route() || probe.has_effects {
+            1
+        } else {
+            self.repeat
+        };
+        route
+            .modes()
+            .into_iter()
+            .take(count)
+            .flat_map(|mode| (0..repeats).map(move |repeat| (mode, repeat)))
+            .collect()
     }
 
     /// The ids of the checks that must be judged, selected or needed, and the probes that this takes.
     pub(super) fn work<'a, E>(&self, suite: &'a Suite<E>) -> (HashSet<&'a str>, Vec<usize>) {
-        let mut checks: HashSet<&str> =
-            suite.checks.iter().filter(|check| self.selection.includes(check)).map(|check| &*check.id).collect();
+        let mut checks: HashSet<&str> = suite
+            .checks
+            .iter()
+            .filter(|check| self.selection.includes(check))
+            .map(|check| &*check.id)
+            .collect();
         loop {
             let feeds = |probe: &Probe<E>| {
-                suite.checks.iter().any(|check| checks.contains(&*check.id) && check.probes.contains(&probe.id))
+                suite
+                    .checks
+                    .iter()
+                    .any(|check| checks.contains(&*check.id) && check.probes.contains(&probe.id))
             };
-            let mut probes: Vec<usize> = (0..suite.probes.len()).filter(|at| feeds(&suite.probes[*at])).collect();
+            let mut probes: Vec<usize> = (0..suite.probes.len())
+                .filter(|at| feeds(&suite.probes[*at]))
+                .collect();
             let needed: Vec<&str> = probes
                 .iter()
                 .flat_map(|at| suite.probes[*at].needs)
@@ -123,8 +151,14 @@ impl Settings {
                 .collect();
             if needed.is_empty() {
                 // The result form feeds no check, but every probe that uses the tool rests on it.
-                if probes.iter().any(|at| suite.probes[*at].stage == Stage::Declaration) {
-                    probes.extend((0..suite.probes.len()).filter(|at| suite.probes[*at].stage == Stage::ResultForm));
+                if probes
+                    .iter()
+                    .any(|at| suite.probes[*at].stage == Stage::Declaration)
+                {
+                    probes.extend(
+                        (0..suite.probes.len())
+                            .filter(|at| suite.probes[*at].stage == Stage::ResultForm),
+                    );
                 }
                 return (checks, probes);
             }
@@ -152,13 +186,17 @@ impl Plan {
                 .filter(|probe| probe.exemption(&route, subject.way).is_none())
                 .collect();
             let samples = |probe: &Probe<E>| settings.samples(probe, &route, subject.way).len();
-            let is_fed =
-                |check: &&Check| settings.selection.includes(check) && suite.can_judge(check, &route, subject.way);
+            let is_fed = |check: &&Check| {
+                settings.selection.includes(check) && suite.can_judge(check, &route, subject.way)
+            };
             Self {
                 dialect: *dialect,
                 checks: suite.checks.iter().filter(is_fed).count(),
                 conversations: probes.iter().map(|probe| samples(probe)).sum(),
-                requests: probes.iter().map(|probe| samples(probe) as u64 * probe.requests).sum(),
+                requests: probes
+                    .iter()
+                    .map(|probe| samples(probe) as u64 * probe.requests)
+                    .sum(),
             }
         };
         subject.doors().iter().map(plan).collect()

@@ -69,7 +69,9 @@ impl Transcript {
 
     /// The last request with this label.
     pub fn request(&self, label: &str) -> Option<&Exchange> {
-        self.exchanges.iter().rfind(|exchange| exchange.label == label)
+        self.exchanges
+            .iter()
+            .rfind(|exchange| exchange.label == label)
     }
 
     /// The requests that were made in earnest, on the route that is graded.
@@ -82,11 +84,17 @@ impl Transcript {
     }
 
     pub fn replies(&self) -> impl DoubleEndedIterator<Item = &Reply> {
-        self.graded().filter_map(|exchange| exchange.reply.as_ref().ok())
+        self.graded()
+            .filter_map(|exchange| exchange.reply.as_ref().ok())
     }
 
     pub fn differences(&self) -> impl Iterator<Item = (&Exchange, &Difference)> {
-        self.graded().flat_map(|exchange| exchange.differences.iter().map(move |difference| (exchange, difference)))
+        self.graded().flat_map(|exchange| {
+            exchange
+                .differences
+                .iter()
+                .map(move |difference| (exchange, difference))
+        })
     }
 }
 
@@ -108,7 +116,11 @@ impl<E> Session<E> {
 
     /// The reply, or `None` if the request failed. Either way the transcript has it.
     pub async fn ask(&mut self, label: &'static str, conversation: &Conversation) -> Option<Reply> {
-        self.ask_with(label, conversation, &Options::default()).await.reply.clone().ok()
+        self.ask_with(label, conversation, &Options::default())
+            .await
+            .reply
+            .clone()
+            .ok()
     }
 
     pub async fn ask_with(
@@ -117,12 +129,28 @@ impl<E> Session<E> {
         conversation: &Conversation,
         options: &Options<'_>,
     ) -> &Exchange {
-        let exchange = self.client.ask(&self.transcript.route, self.transcript.mode, conversation, options).await;
+        let exchange = self
+            .client
+            .ask(
+                &self.transcript.route,
+                self.transcript.mode,
+                conversation,
+                options,
+            )
+            .await;
         self.record(label, exchange)
     }
 
-    pub async fn fetch(&mut self, label: &'static str, url: Url, options: &Options<'_>) -> &Exchange {
-        let exchange = self.client.fetch(&self.transcript.route, url, options).await;
+    pub async fn fetch(
+        &mut self,
+        label: &'static str,
+        url: Url,
+        options: &Options<'_>,
+    ) -> &Exchange {
+        let exchange = self
+            .client
+            .fetch(&self.transcript.route, url, options)
+            .await;
         self.record(label, exchange)
     }
 
@@ -134,7 +162,13 @@ impl<E> Session<E> {
 
     /// A second conversation that runs beside this one. Its transcript is empty.
     pub fn fork(&mut self) -> Self {
-        let Transcript { probe, way, route, mode, .. } = &self.transcript;
+        let Transcript {
+            probe,
+            way,
+            route,
+            mode,
+            ..
+        } = &self.transcript;
         Self {
             transcript: Transcript::new(probe, *way, route.clone(), *mode),
             client: self.client.clone(),
@@ -149,10 +183,18 @@ impl<E> Session<E> {
 impl<E: Send + Sync> Model for Session<E> {
     async fn reply(&mut self, conversation: &Conversation) -> Result<Reply, Failure> {
         // Each request of a loop repeats the one before, so keeping them all would grow with the square of its length.
-        if let Some(earlier) = self.transcript.exchanges.last_mut().filter(|earlier| earlier.differences.is_empty()) {
+        if let Some(earlier) = self
+            .transcript
+            .exchanges
+            .last_mut()
+            .filter(|earlier| earlier.differences.is_empty())
+        {
             earlier.body = bytes::Bytes::from_static(b"\"repeated in the next request\"");
             earlier.arrivals.clear();
         }
-        self.ask_with("turn", conversation, &Options::default()).await.reply.clone()
+        self.ask_with("turn", conversation, &Options::default())
+            .await
+            .reply
+            .clone()
     }
 }

@@ -17,7 +17,9 @@ pub struct Suite<E> {
 impl<E> Suite<E> {
     /// Whether anything can be learnt about `check` on this route, as far as is known before a run.
     pub fn can_judge(&self, check: &Check, route: &Route, way: Way) -> bool {
-        let feeds = |probe: &Probe<E>| check.probes.contains(&probe.id) && probe.exemption(route, way).is_none();
+        let feeds = |probe: &Probe<E>| {
+            check.probes.contains(&probe.id) && probe.exemption(route, way).is_none()
+        };
         (check.exemption)(route, way).is_none() && self.probes.iter().any(feeds)
     }
 }
@@ -91,7 +93,11 @@ impl<E> Probe<E> {
     }
 
     pub fn stage(self, stage: Stage) -> Self {
-        Self { stage, modes: Modes::Own, ..self }
+        Self {
+            stage,
+            modes: Modes::Own,
+            ..self
+        }
     }
 
     pub fn modes(self, modes: Modes) -> Self {
@@ -116,7 +122,9 @@ impl<E> Probe<E> {
     }
 
     pub fn exemption(&self, route: &Route, way: Way) -> Option<(Skip, &'static str)> {
-        self.exemptions.iter().find_map(|exemption| exemption(route, way))
+        self.exemptions
+            .iter()
+            .find_map(|exemption| exemption(route, way))
     }
 }
 
@@ -174,12 +182,24 @@ impl Check {
         }
     }
 
-    pub fn on(self, probes: &[&str], judge: impl Fn(&Transcript) -> Outcome + Send + Sync + 'static) -> Self {
-        Self { probes: probes.iter().map(|id| id.to_string()).collect(), judge: Arc::new(judge), ..self }
+    pub fn on(
+        self,
+        probes: &[&str],
+        judge: impl Fn(&Transcript) -> Outcome + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            probes: probes.iter().map(|id| id.to_string()).collect(),
+            judge: Arc::new(judge),
+            ..self
+        }
     }
 
     pub fn otherwise(self, impact: &'static str, advice: &'static str) -> Self {
-        Self { impact, advice, ..self }
+        Self {
+            impact,
+            advice,
+            ..self
+        }
     }
 
     pub fn unless(self, exemption: Exemption) -> Self {
@@ -187,19 +207,31 @@ impl Check {
     }
 
     pub fn outcome(&self, transcript: &Transcript) -> Outcome {
-        (self.exemption)(&transcript.route, transcript.way)
-            .map_or_else(|| (self.judge)(transcript), |(skip, why)| Outcome::skip(skip, why))
+        (self.exemption)(&transcript.route, transcript.way).map_or_else(
+            || (self.judge)(transcript),
+            |(skip, why)| Outcome::skip(skip, why),
+        )
     }
 
     pub fn everywhere(self) -> Self {
-        Self { everywhere: true, ..self }
+        Self {
+            everywhere: true,
+            ..self
+        }
     }
 
     pub fn watching(self, topics: &[Topic]) -> Self {
-        Self { watches: topics.to_vec(), ..self }
+        Self {
+            watches: topics.to_vec(),
+            ..self
+        }
     }
 
     pub fn layer(&self) -> Layer {
-        self.id.split('/').next().and_then(|name| name.parse().ok()).unwrap_or(Layer::Protocol)
+        self.id
+            .split('/')
+            .next()
+            .and_then(|name| name.parse().ok())
+            .unwrap_or(Layer::Protocol)
     }
 }

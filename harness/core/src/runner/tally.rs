@@ -47,25 +47,41 @@ impl Sample {
 
     /// Of equal verdicts, one with a cause of its own says the most.
     fn weight(&self) -> (Verdict, bool, bool, bool) {
-        (self.verdict(), self.outcome.kind != Kind::Silent, self.outcome.because.is_none(), !self.in_passing)
+        (
+            self.verdict(),
+            self.outcome.kind != Kind::Silent,
+            self.outcome.because.is_none(),
+            !self.in_passing,
+        )
     }
 
     /// What the attempts at one probe in one mode come to.
     pub fn of_attempts(mut attempts: Vec<Self>) -> Option<Self> {
         let find = |attempts: &[Self], kinds: &[Kind]| {
-            attempts.iter().rposition(|sample| kinds.contains(&sample.outcome.kind))
+            attempts
+                .iter()
+                .rposition(|sample| kinds.contains(&sample.outcome.kind))
         };
-        let misses = attempts.iter().filter(|sample| sample.outcome.kind == Kind::Miss).count();
-        let decided =
-            find(&attempts, &[Kind::Fail]).or(find(&attempts, &[Kind::Warn])).or(find(&attempts, &[Kind::Pass]));
+        let misses = attempts
+            .iter()
+            .filter(|sample| sample.outcome.kind == Kind::Miss)
+            .count();
+        let decided = find(&attempts, &[Kind::Fail])
+            .or(find(&attempts, &[Kind::Warn]))
+            .or(find(&attempts, &[Kind::Pass]));
         let cut_short = attempts.last()?.outcome.kind == Kind::Unproven;
         match (decided, find(&attempts, &[Kind::Miss])) {
             (Some(at), _) => Some(attempts.swap_remove(at)),
-            (None, Some(at)) if misses >= MISSES_THAT_FAIL || (misses == attempts.len() && !cut_short) => {
+            (None, Some(at))
+                if misses >= MISSES_THAT_FAIL || (misses == attempts.len() && !cut_short) =>
+            {
                 let mut sample = attempts.swap_remove(at);
                 sample.outcome.kind = Kind::Fail;
                 if misses > 1 {
-                    sample.outcome.summary.push_str(&format!(" ({misses} tries)"));
+                    sample
+                        .outcome
+                        .summary
+                        .push_str(&format!(" ({misses} tries)"));
                 }
                 Some(sample)
             }
@@ -90,7 +106,10 @@ impl Tally {
     /// Counts one attempt towards the rate.
     pub fn count(&mut self, sample: &Sample) {
         let kind = sample.outcome.kind;
-        self.tries += u32::from(matches!(kind, Kind::Pass | Kind::Warn | Kind::Miss | Kind::Fail));
+        self.tries += u32::from(matches!(
+            kind,
+            Kind::Pass | Kind::Warn | Kind::Miss | Kind::Fail
+        ));
         self.wrong += u32::from(matches!(kind, Kind::Miss | Kind::Fail));
         if kind == Kind::Miss {
             self.last_miss = Some(sample.clone());
@@ -100,13 +119,19 @@ impl Tally {
     pub fn add(&mut self, sample: Sample) {
         self.has_held |= matches!(sample.verdict(), Verdict::Pass | Verdict::Warn);
         self.workaround = self.workaround.take().or(sample.outcome.workaround.clone());
-        if self.worst.as_ref().is_none_or(|worst| sample.weight() > worst.weight()) {
+        if self
+            .worst
+            .as_ref()
+            .is_none_or(|worst| sample.weight() > worst.weight())
+        {
             self.worst = Some(sample);
         }
     }
 
     pub fn has_failed(&self) -> bool {
-        self.worst.as_ref().is_some_and(|worst| worst.verdict() == Verdict::Fail)
+        self.worst
+            .as_ref()
+            .is_some_and(|worst| worst.verdict() == Verdict::Fail)
     }
 
     /// The outcome that keeps dependent probes from running, if the check never held.
@@ -119,18 +144,33 @@ impl Tally {
 
     pub fn result(&self, repeated: bool) -> (Sample, Option<Rate>) {
         let rate = (repeated && self.tries > 1).then(|| Rate::new(self.wrong, self.tries));
-        let mut sample = match self.worst.clone().filter(|worst| worst.outcome.kind != Kind::Silent) {
+        let mut sample = match self
+            .worst
+            .clone()
+            .filter(|worst| worst.outcome.kind != Kind::Silent)
+        {
             Some(worst) if self.pending == 0 || worst.verdict() >= Verdict::Inconclusive => worst,
-            _ if self.pending > 0 => Sample::bare(Outcome::unproven("the run ended before this was decided")),
+            _ if self.pending > 0 => {
+                Sample::bare(Outcome::unproven("the run ended before this was decided"))
+            }
             _ => Sample::bare(Outcome::unproven("nothing in the run showed it either way")),
         };
         // Trying again forgives a relay that drops things now and then, so the rate has a say too.
-        if let (Some(rate), Some(miss), Kind::Pass | Kind::Warn) = (rate, &self.last_miss, sample.outcome.kind) {
+        if let (Some(rate), Some(miss), Kind::Pass | Kind::Warn) =
+            (rate, &self.last_miss, sample.outcome.kind)
+        {
             sample = miss.clone();
-            sample.outcome.kind = if rate.low > MODEL_SLIP_RATE { Kind::Fail } else { Kind::Warn };
+            sample.outcome.kind = if rate.low > MODEL_SLIP_RATE {
+                Kind::Fail
+            } else {
+                Kind::Warn
+            };
             sample.outcome.summary.insert_str(0, "only sometimes: ");
         }
-        sample.outcome.workaround = self.workaround.clone().filter(|_| sample.verdict() > Verdict::Pass);
+        sample.outcome.workaround = self
+            .workaround
+            .clone()
+            .filter(|_| sample.verdict() > Verdict::Pass);
         (sample, rate)
     }
 }
