@@ -22,7 +22,7 @@ async fn start() -> Mock {
 }
 
 async fn send(mock: &Mock, path: &str, key: &str, body: String) -> (u16, Value) {
-    let request = reqwest::Client::builder()
+    let request = client_builder()
         .no_proxy()
         .build()
         .unwrap()
@@ -245,4 +245,10 @@ async fn bad_clients_get_an_error_and_the_journal_stays_within_its_bound() {
         );
     }
     assert!((10..60).contains(&mock.take_journal().len()));
+}
+
+fn client_builder() -> reqwest::ClientBuilder {
+    // This fails only if a provider is installed already, which serves as well.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder()
 }

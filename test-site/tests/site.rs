@@ -8,7 +8,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
 fn client() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().build().unwrap()
+    client_builder().no_proxy().build().unwrap()
 }
 
 async fn post(url: String, form: &str) -> reqwest::Response {
@@ -102,4 +102,10 @@ async fn bad_clients_do_not_keep_others_out() {
     let order = format!("{}/orders/{}", site.url(), site.wanted());
     assert_eq!(post(order.clone(), &"a".repeat(20_000)).await.status(), 413);
     assert_eq!(post(order, "action=save-draft").await.status(), 200);
+}
+
+fn client_builder() -> reqwest::ClientBuilder {
+    // This fails only if a provider is installed already, which serves as well.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder()
 }
