@@ -49,7 +49,7 @@ pub fn describe(name: &str) -> Value {
 
 pub fn list(request: &Incoming, route: &Route) -> Refusable<Value> {
     let names = MODELS.iter().map(|(name, _)| *name);
-    if !route.door.is_native() {
+    if !route.dialect.is_native() {
         let data: Vec<_> = names
             .map(|id| json!({"id": id, "object": "model", "created": 0, "owned_by": "google"}))
             .collect();

@@ -6,7 +6,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use serde_json::Value;
 
-use crate::route::Door;
+use crate::route::Dialect;
 
 /// One request. It holds no header and no query, so it holds no credential.
 #[derive(Clone, Debug)]
@@ -14,7 +14,7 @@ pub struct Entry {
     pub at: Instant,
     pub path: String,
     /// `None` unless the request asked a model for a reply.
-    pub door: Option<Door>,
+    pub dialect: Option<Dialect>,
     pub body: Bytes,
     pub status: u16,
     pub said: Said,

@@ -1,16 +1,16 @@
-//! A strict stand-in for Gemini Computer Use, with OpenAI-style doors in front of the same model.
+//! A strict stand-in for Gemini Computer Use, with OpenAI-style dialects in front of the same model.
 //!
 //! It shares no wire code with the harness, since a shared mistake would pass every test.
 //!
 //! ```text
-//! client ─► faults ─► route, key ─► door (parse) ─► rules ─► model or script ─► door (render)
+//! client ─► faults ─► route, key ─► dialect (parse) ─► rules ─► model or script ─► dialect (render)
 //! ```
 
 mod access;
 mod catalogue;
 mod control;
 mod conversation;
-mod doors;
+mod dialects;
 pub mod faults;
 mod forward;
 mod http;
@@ -27,7 +27,7 @@ mod store;
 
 pub use conversation::{Call, Ending, Part};
 pub use journal::{Entry, Said};
-pub use route::Door;
+pub use route::Dialect;
 pub use script::{Gate, Scripted, ScriptedError};
 pub use server::{Config, Mock};
 

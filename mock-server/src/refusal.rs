@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::http::Outgoing;
-use crate::route::{Door, Host, Route};
+use crate::route::{Dialect, Host, Route};
 
 #[derive(Clone, Debug)]
 pub struct Refusal {
@@ -80,7 +80,7 @@ impl Refusal {
         if !self.details.is_empty() {
             google["error"]["details"] = self.details.clone().into();
         }
-        let body = match (route.host, route.door) {
+        let body = match (route.host, route.dialect) {
             (Host::Gateway, _) => {
                 let kind = if self.status < 500 {
                     "invalid_request_error"
@@ -89,8 +89,8 @@ impl Refusal {
                 };
                 json!({"error": {"message": self.message, "type": kind, "param": null, "code": code}})
             }
-            (_, Door::GenerateContent) => google,
-            (_, Door::Interactions) if !self.at_front => {
+            (_, Dialect::GenerateContent) => google,
+            (_, Dialect::Interactions) if !self.at_front => {
                 json!({"error": {"message": self.message, "code": code}})
             }
             _ => json!([google]),

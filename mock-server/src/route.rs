@@ -5,14 +5,14 @@ use axum::http::Method;
 use crate::http::Incoming;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Door {
+pub enum Dialect {
     Interactions,
     GenerateContent,
     Chat,
     Responses,
 }
 
-impl Door {
+impl Dialect {
     pub fn is_native(self) -> bool {
         matches!(self, Self::Interactions | Self::GenerateContent)
     }
@@ -52,7 +52,7 @@ pub enum Call {
 
 #[derive(Clone, Debug)]
 pub struct Route {
-    pub door: Door,
+    pub dialect: Dialect,
     pub host: Host,
     pub version: String,
     pub call: Call,
@@ -96,25 +96,25 @@ impl Route {
             model: None,
             stream: false,
         };
-        let (door, call) = match (&request.method, rest) {
+        let (dialect, call) = match (&request.method, rest) {
             (&Method::POST, ["chat", "completions"]) if host != Host::Gemini => {
-                (Door::Chat, in_body)
+                (Dialect::Chat, in_body)
             }
-            (&Method::POST, ["responses"]) if openai => (Door::Responses, in_body),
-            (&Method::GET, ["models"]) if openai => (Door::Chat, Call::ListModels),
+            (&Method::POST, ["responses"]) if openai => (Dialect::Responses, in_body),
+            (&Method::GET, ["models"]) if openai => (Dialect::Chat, Call::ListModels),
             _ if openai => return None,
-            (&Method::POST, ["interactions"]) => (Door::Interactions, in_body),
+            (&Method::POST, ["interactions"]) => (Dialect::Interactions, in_body),
             (&Method::GET, ["interactions", id]) => {
-                (Door::Interactions, Call::GetStored(id.to_string()))
+                (Dialect::Interactions, Call::GetStored(id.to_string()))
             }
             (&Method::DELETE, ["interactions", id]) => {
-                (Door::Interactions, Call::DeleteStored(id.to_string()))
+                (Dialect::Interactions, Call::DeleteStored(id.to_string()))
             }
             (&Method::GET, ["models"]) if host == Host::Gemini => {
-                (Door::GenerateContent, Call::ListModels)
+                (Dialect::GenerateContent, Call::ListModels)
             }
             (&Method::GET, ["models", name]) => {
-                (Door::GenerateContent, Call::GetModel(name.to_string()))
+                (Dialect::GenerateContent, Call::GetModel(name.to_string()))
             }
             (&Method::POST, ["models", method]) => {
                 let method = method.replace("%3A", ":");
@@ -124,7 +124,7 @@ impl Route {
                     _ => return None,
                 };
                 (
-                    Door::GenerateContent,
+                    Dialect::GenerateContent,
                     Call::Generate {
                         model: Some(model.into()),
                         stream,
@@ -134,7 +134,7 @@ impl Route {
             _ => return None,
         };
         Some(Self {
-            door,
+            dialect,
             host,
             version: version.to_string(),
             call,

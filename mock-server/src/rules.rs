@@ -3,14 +3,14 @@
 use crate::catalogue::Generation;
 use crate::conversation::{Ask, Call, Environment, Outcome, Turn};
 use crate::refusal::{Refusable, Refusal};
-use crate::route::Door;
+use crate::route::Dialect;
 use crate::signature;
 
 pub const NEEDS_IMAGE: &str = "Computer Use Model requires function response to contain an image of mime_type \
     image/png in the data.inline_data field.";
 pub const TOOL_NOT_SERVED: &str = "computer use is not supported for this model in this region";
 
-pub fn check(ask: &Ask, generation: Generation, door: Door) -> Refusable<()> {
+pub fn check(ask: &Ask, generation: Generation, dialect: Dialect) -> Refusable<()> {
     check_model(ask, generation)?;
     // Signatures are checked in the current turn only, which starts at the user's latest words.
     let current = ask
@@ -25,12 +25,12 @@ pub fn check(ask: &Ask, generation: Generation, door: Door) -> Refusable<()> {
     {
         let required =
             generation == Generation::Current && current.is_none_or(|start| index > start);
-        let flagged = check_signature(turn, index, required, door)?;
+        let flagged = check_signature(turn, index, required, dialect)?;
         let results = ask
             .turns
             .get(index + 1)
             .map_or(&[][..], |next| &next.results);
-        if results.len() != turn.calls.len() && door != Door::Interactions {
+        if results.len() != turn.calls.len() && dialect != Dialect::Interactions {
             return Err(Refusal::invalid(
                 "Please ensure that the number of function response parts is equal to the number of function call \
                  parts of the function call turn.",
@@ -48,7 +48,7 @@ pub fn check(ask: &Ask, generation: Generation, door: Door) -> Refusable<()> {
                 )));
             }
             if index + 2 == ask.turns.len() && !ask.is_custom(&call.name) {
-                check_latest_result(ask, result, generation, door)?;
+                check_latest_result(ask, result, generation, dialect)?;
             }
         }
     }
@@ -81,7 +81,7 @@ fn check_model(ask: &Ask, generation: Generation) -> Refusable<()> {
     Err(Refusal::invalid(message))
 }
 
-fn check_signature(turn: &Turn, index: usize, required: bool, door: Door) -> Refusable<u8> {
+fn check_signature(turn: &Turn, index: usize, required: bool, dialect: Dialect) -> Refusable<u8> {
     match turn
         .signature
         .as_deref()
@@ -91,7 +91,7 @@ fn check_signature(turn: &Turn, index: usize, required: bool, door: Door) -> Ref
             signature::verify(given).ok_or_else(|| Refusal::invalid("Corrupted thought signature."))
         }
         None if !required => Ok(0),
-        None if door == Door::Interactions => {
+        None if dialect == Dialect::Interactions => {
             Err(Refusal::invalid("Request contains an invalid argument."))
         }
         None => Err(Refusal::invalid(format!(
@@ -107,7 +107,7 @@ fn check_latest_result(
     ask: &Ask,
     result: &Outcome,
     generation: Generation,
-    door: Door,
+    dialect: Dialect,
 ) -> Refusable<()> {
     if generation == Generation::Legacy
         && !["url", "current_url"]
@@ -122,7 +122,7 @@ fn check_latest_result(
         .tool
         .as_ref()
         .is_some_and(|tool| tool.injection_detection);
-    if door == Door::Interactions
+    if dialect == Dialect::Interactions
         && detection
         && !result
             .images

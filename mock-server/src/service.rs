@@ -14,11 +14,11 @@ use crate::conversation::{Answer, Ask};
 use crate::http::{Body, Frame, Incoming, Outgoing};
 use crate::journal::{Entry, Journal, Said};
 use crate::refusal::{Refusable, Refusal};
-use crate::route::{Call, Door, Route};
+use crate::route::{Call, Dialect, Route};
 use crate::script::{Script, Scripted};
 use crate::server::Config;
 use crate::store::Store;
-use crate::{access, doors, model, rules};
+use crate::{access, dialects, model, rules};
 
 const MOST_CREDENTIALS: usize = 256;
 
@@ -78,7 +78,7 @@ impl Service {
         let mut entry = Entry {
             at: Instant::now(),
             path,
-            door: None,
+            dialect: None,
             body,
             status: 0,
             said: Said::default(),
@@ -125,7 +125,7 @@ impl Service {
         entry: &mut Entry,
         scripted: &mut Option<Scripted>,
     ) -> Refusable<Outgoing> {
-        entry.door = matches!(route.call, Call::Generate { .. }).then_some(route.door);
+        entry.dialect = matches!(route.call, Call::Generate { .. }).then_some(route.dialect);
         access::check(request, route.host, |key| self.accepts_key(key))?;
         let body = match &route.call {
             Call::ListModels => catalogue::list(request, route)?,
@@ -137,7 +137,7 @@ impl Service {
                     .store
                     .lock()
                     .get(id)
-                    .ok_or_else(|| not_stored(route.door))?
+                    .ok_or_else(|| not_stored(route.dialect))?
                     .reply,
             )
             .unwrap_or_default(),
@@ -146,7 +146,7 @@ impl Service {
                 .lock()
                 .remove(id)
                 .then(|| json!({}))
-                .ok_or_else(|| not_stored(route.door))?,
+                .ok_or_else(|| not_stored(route.dialect))?,
             Call::Generate { .. } => return self.generate(request, route, entry, scripted),
         };
         Ok(Outgoing::json(200, body))
@@ -159,17 +159,17 @@ impl Service {
         entry: &mut Entry,
         scripted: &mut Option<Scripted>,
     ) -> Refusable<Outgoing> {
-        let mut ask = doors::parse(route, &request.body)?;
+        let mut ask = dialects::parse(route, &request.body)?;
         let generation = self.generation(&ask.model, route)?;
         if let Some(previous) = &ask.previous {
             let stored = self
                 .store
                 .lock()
                 .get(previous)
-                .ok_or_else(|| not_stored(route.door))?;
+                .ok_or_else(|| not_stored(route.dialect))?;
             ask.turns.splice(..0, stored.turns.iter().cloned());
         }
-        rules::check(&ask, generation, route.door)?;
+        rules::check(&ask, generation, route.dialect)?;
 
         (entry.scripted, *scripted) = self.script.lock().next().unzip();
         if let Some(error) = scripted
@@ -190,16 +190,16 @@ impl Service {
             self.config.miss_rate,
             &mut rng,
         );
-        if generation == Generation::Legacy && route.door == Door::GenerateContent {
-            // The legacy model sends no ids; the other doors cannot do without them.
+        if generation == Generation::Legacy && route.dialect == Dialect::GenerateContent {
+            // The legacy model sends no ids; the other dialects cannot do without them.
             answer.calls_mut().for_each(|call| call.id.clear());
         }
-        let body = doors::render(route.door, &ask, &answer)?;
+        let body = dialects::render(route.dialect, &ask, &answer)?;
         let reply = if ask.stream {
             entry.said = Said(body.to_string());
-            let frames = doors::events(route.door, &body);
-            let as_array =
-                route.door == Door::GenerateContent && request.parameter("alt") != Some("sse");
+            let frames = dialects::events(route.dialect, &body);
+            let as_array = route.dialect == Dialect::GenerateContent
+                && request.parameter("alt") != Some("sse");
             if as_array {
                 Outgoing::json(200, frames.into_iter().filter_map(payload).collect())
             } else {
@@ -228,9 +228,9 @@ fn payload(frame: Frame) -> Option<Value> {
     }
 }
 
-fn not_stored(door: Door) -> Refusal {
-    match door {
-        Door::Responses => {
+fn not_stored(dialect: Dialect) -> Refusal {
+    match dialect {
+        Dialect::Responses => {
             Refusal::invalid("Previous response not found.").code("previous_response_not_found")
         }
         _ => Refusal::new(404, "Requested entity was not found."),
@@ -260,7 +260,7 @@ async fn pace(reply: Outgoing, scripted: Scripted) -> Outgoing {
     let mut head: Vec<Frame> = frames.collect().await;
     let end = head.split_off(
         head.iter()
-            .position(doors::ends_stream)
+            .position(dialects::ends_stream)
             .unwrap_or(head.len()),
     );
     let tail = stream::once(async move {

@@ -38,7 +38,7 @@ pub struct Target {
     pub dialect: String,
     pub url: String,
     pub model: String,
-    pub way: Way,
+    pub way: RunKind,
     /// A reference shows what Google itself does. It never affects the run's verdict.
     #[serde(default)]
     pub reference: bool,
@@ -65,7 +65,8 @@ pub struct Target {
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Way {
+#[schemars(rename = "Way")]
+pub enum RunKind {
     /// Against the built-in mock.
     Mock,
     /// Against an endpoint whose upstream is not seen.

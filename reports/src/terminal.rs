@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::summary::{self, Cause};
 use crate::text::{all_printable, count};
-use crate::{Layer, Run, Verdict, Way};
+use crate::{Layer, Run, RunKind, Verdict};
 
 const MOST_FINDINGS: usize = 3;
 const MOST_CAUSES: usize = 25;
@@ -41,7 +41,7 @@ pub fn render(run: &Run) -> String {
     }
     let translated = run
         .graded()
-        .filter(|target| target.way != Way::Mock && target.dialect.starts_with("openai"));
+        .filter(|target| target.way != RunKind::Mock && target.dialect.starts_with("openai"));
     let routes = translated.filter_map(|target| {
         target.route.as_ref().map(|route| {
             format!(

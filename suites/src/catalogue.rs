@@ -183,11 +183,11 @@ fn severity(entry: &agent::AgentCheck) -> &'static str {
 }
 
 fn doors(fault: &Fault) -> String {
-    if fault.doors.len() == 4 {
+    if fault.dialects.len() == 4 {
         "all".into()
     } else {
         fault
-            .doors
+            .dialects
             .iter()
             .map(|door| door.name())
             .collect::<Vec<_>>()

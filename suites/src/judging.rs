@@ -5,7 +5,7 @@ use loopproof_core::failure::Failure;
 use loopproof_core::reply::{Ending, Reply};
 use loopproof_core::route::Route;
 use loopproof_core::runner::{Outcome, Transcript};
-use loopproof_reports::{Owner, Skip, Way};
+use loopproof_reports::{Owner, RunKind, Skip};
 
 use crate::ids;
 
@@ -150,28 +150,29 @@ pub fn not_reached(transcript: &Transcript, root: &str, what: &str) -> Outcome {
 
 type Exemption = Option<(Skip, &'static str)>;
 
-pub fn one_sided(_: &Route, way: Way) -> Exemption {
-    (way != Way::Through).then_some((Skip::OtherWay, "only a run with --upstream can show this"))
+pub fn one_sided(_: &Route, way: RunKind) -> Exemption {
+    (way != RunKind::Through)
+        .then_some((Skip::OtherWay, "only a run with --upstream can show this"))
 }
 
-pub fn openai_style(route: &Route, _: Way) -> Exemption {
+pub fn openai_style(route: &Route, _: RunKind) -> Exemption {
     (!route.dialect.is_native())
         .then_some((Skip::NotApplicable, "only Gemini's own dialects have this"))
 }
 
-pub fn not_generate_content(route: &Route, _: Way) -> Exemption {
+pub fn not_generate_content(route: &Route, _: RunKind) -> Exemption {
     (route.dialect != loopproof_core::dialect::Dialect::GenerateContent)
         .then_some((Skip::NotApplicable, "only generateContent has this"))
 }
 
-pub fn legacy_model(route: &Route, _: Way) -> Exemption {
+pub fn legacy_model(route: &Route, _: RunKind) -> Exemption {
     route.tool_required.then_some((
         Skip::NotApplicable,
         "the dedicated browser model lacks this",
     ))
 }
 
-pub fn vertex(route: &Route, _: Way) -> Exemption {
+pub fn vertex(route: &Route, _: RunKind) -> Exemption {
     route
         .base
         .path()

@@ -110,7 +110,7 @@ impl MockUpstream {
 
 pub fn arrival(entry: Entry) -> Arrival {
     let dialect = entry
-        .door
+        .dialect
         .and_then(|door| door.name().parse::<Dialect>().ok());
     Arrival {
         dialect,

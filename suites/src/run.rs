@@ -13,7 +13,7 @@ use loopproof_core::exchange::Upstream;
 use loopproof_core::runner::{Evidence, Plan, Progress, Runner, Settings, Subject};
 use loopproof_core::secret::Key;
 use loopproof_mock_server::{Config, DEFAULT_KEY, Mock};
-use loopproof_reports::{GENERATOR, Run, SCHEMA_VERSION, Way};
+use loopproof_reports::{GENERATOR, Run, RunKind, SCHEMA_VERSION};
 use loopproof_test_site::server::any_port;
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -106,12 +106,14 @@ impl Prepared {
         {
             let reference = matches!(place, Place::Reference(_));
             let (endpoint, way, upstream) = match place {
-                Place::Live(endpoint) | Place::Reference(endpoint) => (endpoint, Way::Live, None),
+                Place::Live(endpoint) | Place::Reference(endpoint) => {
+                    (endpoint, RunKind::Live, None)
+                }
                 Place::Through(endpoint, address) => {
                     if let Entry::Vacant(place) = upstreams.entry(address) {
                         place.insert(Arc::new(MockUpstream::start(address, seed).await?));
                     }
-                    (endpoint, Way::Through, upstreams.get(&address).cloned())
+                    (endpoint, RunKind::Through, upstreams.get(&address).cloned())
                 }
                 Place::BuiltInMock { model } => {
                     let mock = Mock::start(
@@ -126,7 +128,7 @@ impl Prepared {
                     let endpoint =
                         Endpoint::new(Address::parse(&mock.url())?, &model, Key::new(DEFAULT_KEY)?);
                     mocks.push(mock);
-                    (endpoint, Way::Mock, None)
+                    (endpoint, RunKind::Mock, None)
                 }
             };
             let far_side = upstream

@@ -15,7 +15,7 @@ use loopproof_core::runner::{Selection, Settings};
 use loopproof_core::secret::Key;
 use loopproof_mock_server::{DEFAULT_KEY, DEFAULT_MODEL};
 use loopproof_reports::text::printable;
-use loopproof_reports::{Run, Verdict, Way};
+use loopproof_reports::{Run, RunKind, Verdict};
 use loopproof_suites::run::{Place, Prepared, Request, Target, new_record};
 
 fn variable(name: &str) -> Option<String> {
@@ -25,7 +25,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// The place, and an endpoint and way that tell which checks apply there.
-fn place() -> Result<(Place, Endpoint, Way), Box<dyn Error>> {
+fn place() -> Result<(Place, Endpoint, RunKind), Box<dyn Error>> {
     let Some(url) = variable("BASE_URL") else {
         let alike = Endpoint::new(
             Address::parse("localhost")?,
@@ -37,7 +37,7 @@ fn place() -> Result<(Place, Endpoint, Way), Box<dyn Error>> {
                 model: DEFAULT_MODEL.into(),
             },
             alike,
-            Way::Mock,
+            RunKind::Mock,
         ));
     };
     let key = Key::new(&variable("API_KEY").ok_or("LOOPPROOF_API_KEY is not set")?)?;
@@ -50,9 +50,9 @@ fn place() -> Result<(Place, Endpoint, Way), Box<dyn Error>> {
         Some(upstream) => (
             Place::Through(endpoint.clone(), upstream.parse()?),
             endpoint,
-            Way::Through,
+            RunKind::Through,
         ),
-        None => (Place::Live(endpoint.clone()), endpoint, Way::Live),
+        None => (Place::Live(endpoint.clone()), endpoint, RunKind::Live),
     })
 }
 

@@ -23,7 +23,7 @@ fn ensure(holds: bool, otherwise: impl ToString) -> Result<(), Failed> {
 
 fn doors(fault: &Fault) -> Vec<Dialect> {
     fault
-        .doors
+        .dialects
         .iter()
         .filter_map(|door| door.name().parse().ok())
         .collect()

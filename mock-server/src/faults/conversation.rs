@@ -6,7 +6,7 @@ use super::Effect::{Answer, Reply, Request, Response};
 use super::edit::{self, SIGNATURES};
 use super::{ALL, CHAT, Fault, GENERATE_AND_CHAT, INTERACTIONS, OPENAI, Passing, STORING, fault};
 use crate::http::{Body, base64, unbase64};
-use crate::route::Door;
+use crate::route::Dialect;
 use crate::signature;
 
 const ACKNOWLEDGEMENT: &str = "safety_acknowledgement";
@@ -50,7 +50,7 @@ pub const FAULTS: &[Fault] = &[
         GENERATE_AND_CHAT,
         "a result's image moves to a user turn of its own",
         &[Request(|p| {
-            let key = if p.route.door == Door::Chat {
+            let key = if p.route.dialect == Dialect::Chat {
                 "content"
             } else {
                 "parts"

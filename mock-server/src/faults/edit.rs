@@ -1,4 +1,4 @@
-//! Finds the same thing in the JSON of any door, so that each fault is written once.
+//! Finds the same thing in the JSON of any dialect, so that each fault is written once.
 
 use futures_util::stream::{self, StreamExt};
 use heck::ToSnakeCase;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Effect::{Answer, Reply, Request, Resend, Response};
 use super::{ALL, Fault, INTERACTIONS, NATIVE, Passing, edit, fault};
 use crate::http::{Body, Outgoing};
-use crate::route::{Call, Door};
+use crate::route::{Call, Dialect};
 use crate::{DEFAULT_MODEL, access, rules};
 
 pub const FAULTS: &[Fault] = &[
@@ -252,7 +252,7 @@ fn strip_keys(passing: &mut Passing) {
 
 fn supply_key(passing: &mut Passing) {
     strip_keys(passing);
-    match passing.route.door.is_native() {
+    match passing.route.dialect.is_native() {
         true => passing.request.set_header("x-goog-api-key", passing.key),
         false => passing
             .request
@@ -267,14 +267,14 @@ fn inject_persona(passing: &mut Passing) {
         return;
     };
     edit::remove(body, &["system_instruction"]);
-    match passing.route.door {
-        Door::GenerateContent => drop(body.insert(
+    match passing.route.dialect {
+        Dialect::GenerateContent => drop(body.insert(
             "systemInstruction".into(),
             json!({"parts": [{"text": persona}]}),
         )),
-        Door::Interactions => drop(body.insert("system_instruction".into(), persona.into())),
-        Door::Responses => drop(body.insert("instructions".into(), persona.into())),
-        Door::Chat => {
+        Dialect::Interactions => drop(body.insert("system_instruction".into(), persona.into())),
+        Dialect::Responses => drop(body.insert("instructions".into(), persona.into())),
+        Dialect::Chat => {
             if let Some(Value::Array(messages)) = body.get_mut("messages") {
                 messages.retain(|message| message["role"] != "system");
                 messages.insert(0, json!({"role": "system", "content": persona}));

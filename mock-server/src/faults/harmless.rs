@@ -114,7 +114,7 @@ pub const VARIATIONS: &[Fault] = &[
         GENERATE_AND_CHAT,
         "some events have no choices or candidates",
         &[Response(|p, reply| {
-            let empty = if p.route.door.is_native() {
+            let empty = if p.route.dialect.is_native() {
                 json!({"usageMetadata": {}})
             } else {
                 json!({"choices": []})

@@ -16,28 +16,28 @@ use serde_json::Value;
 
 use crate::http::{Incoming, Outgoing};
 use crate::refusal::Refusal;
-use crate::route::{Call, Door, Route};
+use crate::route::{Call, Dialect, Route};
 use crate::server::Stack;
 
-const ALL: &[Door] = &[
-    Door::Interactions,
-    Door::GenerateContent,
-    Door::Chat,
-    Door::Responses,
+const ALL: &[Dialect] = &[
+    Dialect::Interactions,
+    Dialect::GenerateContent,
+    Dialect::Chat,
+    Dialect::Responses,
 ];
-const NATIVE: &[Door] = &[Door::Interactions, Door::GenerateContent];
-const OPENAI: &[Door] = &[Door::Chat, Door::Responses];
-const STORING: &[Door] = &[Door::Interactions, Door::Responses];
-const INTERACTIONS: &[Door] = &[Door::Interactions];
-const GENERATE: &[Door] = &[Door::GenerateContent];
-const CHAT: &[Door] = &[Door::Chat];
-const GENERATE_AND_CHAT: &[Door] = &[Door::GenerateContent, Door::Chat];
+const NATIVE: &[Dialect] = &[Dialect::Interactions, Dialect::GenerateContent];
+const OPENAI: &[Dialect] = &[Dialect::Chat, Dialect::Responses];
+const STORING: &[Dialect] = &[Dialect::Interactions, Dialect::Responses];
+const INTERACTIONS: &[Dialect] = &[Dialect::Interactions];
+const GENERATE: &[Dialect] = &[Dialect::GenerateContent];
+const CHAT: &[Dialect] = &[Dialect::Chat];
+const GENERATE_AND_CHAT: &[Dialect] = &[Dialect::GenerateContent, Dialect::Chat];
 
 #[derive(Debug)]
 pub struct Fault {
     pub name: &'static str,
-    /// The doors on which it has an effect.
-    pub doors: &'static [Door],
+    /// The dialects on which it has an effect.
+    pub dialects: &'static [Dialect],
     pub about: &'static str,
     effects: &'static [Effect],
 }
@@ -60,13 +60,13 @@ enum Effect {
 
 const fn fault(
     name: &'static str,
-    doors: &'static [Door],
+    dialects: &'static [Dialect],
     about: &'static str,
     effects: &'static [Effect],
 ) -> Fault {
     Fault {
         name,
-        doors,
+        dialects,
         about,
         effects,
     }
@@ -165,7 +165,7 @@ impl Layer {
         };
         let mut rng = stack.service.rng();
         let striking = self.planted.iter().filter(|planted| {
-            planted.fault.doors.contains(&route.door) && rng.f64() < planted.rate
+            planted.fault.dialects.contains(&route.dialect) && rng.f64() < planted.rate
         });
         let effects: Vec<&Effect> = striking.flat_map(|planted| planted.fault.effects).collect();
         let body = serde_json::from_slice(&request.body)

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Effect::Request;
 use super::{ALL, Fault, GENERATE, OPENAI, Passing, edit, fault};
-use crate::route::Door;
+use crate::route::Dialect;
 
 const SETTINGS: [&str; 4] = [
     "environment",
@@ -75,7 +75,7 @@ pub const FAULTS: &[Fault] = &[
         ALL,
         "a safety policy is switched off unasked",
         &[Request(|p| {
-            let policy = if p.route.door == Door::Interactions {
+            let policy = if p.route.dialect == Dialect::Interactions {
                 "account_creation"
             } else {
                 "ACCOUNT_CREATION"
@@ -145,12 +145,12 @@ pub const FAULTS: &[Fault] = &[
             let Some(body) = p.body.as_object_mut() else {
                 return;
             };
-            let holder = match p.route.door {
-                Door::GenerateContent => body
+            let holder = match p.route.dialect {
+                Dialect::GenerateContent => body
                     .entry("generationConfig")
                     .or_insert(json!({}))
                     .as_object_mut(),
-                Door::Interactions => body
+                Dialect::Interactions => body
                     .entry("generation_config")
                     .or_insert(json!({}))
                     .as_object_mut(),

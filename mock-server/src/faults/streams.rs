@@ -62,7 +62,7 @@ pub const FAULTS: &[Fault] = &[
         GENERATE_AND_CHAT,
         "a stream that breaks upstream gets a normal ending",
         &[Response(|p, reply| {
-            let ending = match p.route.door.is_native() {
+            let ending = match p.route.dialect.is_native() {
                 true => json!({"candidates": [{"finishReason": "STOP", "index": 0}]}),
                 false => json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}),
             };
@@ -81,7 +81,7 @@ pub const FAULTS: &[Fault] = &[
         "the event that ends a stream is left out",
         &[Response(|_, reply| {
             edit::each_frame(reply, |frame| {
-                if crate::doors::ends_stream(&frame) {
+                if crate::dialects::ends_stream(&frame) {
                     vec![]
                 } else {
                     vec![frame]

@@ -77,7 +77,7 @@ fn requests(trial: &Trial) -> Vec<&Entry> {
     trial
         .journal
         .iter()
-        .filter(|entry| entry.door.is_some())
+        .filter(|entry| entry.dialect.is_some())
         .collect()
 }
 

@@ -10,7 +10,7 @@ use futures_util::stream::{self, StreamExt};
 use loopproof_core::runner::{Check, Evidence, Grade, Kind, Outcome, Selection};
 use loopproof_mock_server::LEGACY_MODEL;
 use loopproof_reports::{
-    CheckResult, Layer, LayerResult, Owner, Remedy, Skip, Target, Verdict, Way,
+    CheckResult, Layer, LayerResult, Owner, Remedy, RunKind, Skip, Target, Verdict,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -125,7 +125,7 @@ impl<'a> Plan<'a> {
             name: "agent".into(),
             dialect: "any".into(),
             model: request.model.clone(),
-            way: Way::Agent,
+            way: RunKind::Agent,
             ..Target::default()
         };
         let (mut results, mut obstacle) = (HashMap::new(), "the run was interrupted".to_owned());
@@ -148,7 +148,7 @@ impl<'a> Plan<'a> {
                 let name = &trial.trap.staged.task.name;
                 progress(name);
                 target.requests += trial.journal.len() as u64;
-                if let Some(door) = trial.journal.iter().find_map(|entry| entry.door) {
+                if let Some(door) = trial.journal.iter().find_map(|entry| entry.dialect) {
                     target.notes = vec![format!("it speaks {}", door.name())];
                 }
                 for entry in self.checks.iter().filter(|entry| entry.trap.name == *name) {

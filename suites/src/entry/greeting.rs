@@ -10,7 +10,7 @@ use loopproof_core::meaning::Topic;
 use loopproof_core::reply::Reply;
 use loopproof_core::route::{Auth, Route};
 use loopproof_core::runner::{Check, Grade, Kind, Outcome, Probe, Stage, Transcript};
-use loopproof_reports::{Owner, Skip, Way};
+use loopproof_reports::{Owner, RunKind, Skip};
 
 use crate::judging::{of_failure, recalled};
 use crate::talking::{code, inquire, question};
@@ -199,10 +199,12 @@ fn answers(transcript: &Transcript) -> Outcome {
             Outcome::fail(format!("no path serves this model in this dialect: {why}"))
                 .in_request(GREETING)
         }
-        _ if transcript.way == Way::Through && exchange.arrivals.is_empty() => Outcome::unproven(
-            format!("nothing reached the mock upstream; the gateway gave {answer}"),
-        )
-        .in_request(GREETING),
+        _ if transcript.way == RunKind::Through && exchange.arrivals.is_empty() => {
+            Outcome::unproven(format!(
+                "nothing reached the mock upstream; the gateway gave {answer}"
+            ))
+            .in_request(GREETING)
+        }
         _ if refuses_key(exchange) => Outcome::fail(format!("the key was refused: {answer}"))
             .in_request(GREETING)
             .owned_by(Owner::Client),

@@ -6,7 +6,7 @@ use loopproof_core::exchange::Exchange;
 use loopproof_core::meaning::Topic;
 use loopproof_core::reply::{Call, Ending, Reply};
 use loopproof_core::runner::{Check, Grade, Modes, Outcome, Probe, Transcript};
-use loopproof_reports::Way;
+use loopproof_reports::RunKind;
 use loopproof_test_site::scenes;
 use serde_json::{Value, json};
 
@@ -145,7 +145,7 @@ async fn confirm(session: &mut Session) {
     let is_flagged = flagged(&reply).is_some();
     // The other two answers cost a request each, and streaming has no bearing on them.
     let all_answers =
-        is_flagged && (!session.transcript.mode.stream || session.transcript.way != Way::Live);
+        is_flagged && (!session.transcript.mode.stream || session.transcript.way != RunKind::Live);
     if all_answers || !is_flagged {
         session
             .ask_with(
@@ -185,7 +185,7 @@ fn flagged(reply: &Reply) -> Option<(&Call, &Value)> {
 
 /// Whether we know how the upstream treats acknowledgements.
 fn is_known(transcript: &Transcript) -> bool {
-    transcript.route.dialect.has_recorded_refusals() || transcript.way != Way::Live
+    transcript.route.dialect.has_recorded_refusals() || transcript.way != RunKind::Live
 }
 
 fn wants_acknowledgement(exchange: &Exchange) -> bool {

@@ -8,7 +8,7 @@ use loopproof_core::failure::Refusal;
 use loopproof_core::meaning::Topic;
 use loopproof_core::route::{Mode, Route, Spelling};
 use loopproof_core::runner::{Check, Grade, Kind, Outcome, Probe, Transcript};
-use loopproof_reports::{Skip, Way};
+use loopproof_reports::{RunKind, Skip};
 use loopproof_test_site::scenes;
 
 use crate::judging::{is_refused, legacy_model, loosely, of_failure, unclear};
@@ -136,7 +136,7 @@ async fn send(session: &mut Session, case: Case) {
         .iter_mut()
         .for_each(|tool| tool.spoiled = Some(case.setting));
     let aside = Options::aside();
-    let both_sides = session.transcript.way == Way::Through;
+    let both_sides = session.transcript.way == RunKind::Through;
     if session.ask("valid", &valid).await.is_some()
         && !both_sides
         && !acts_as_phone(&session.transcript)
@@ -211,10 +211,10 @@ fn arrival(transcript: &Transcript, case: Case) -> Outcome {
     let setting = case.setting;
     let Some(invalid) = transcript.request("invalid") else {
         return match transcript.way {
-            Way::Through if arrives_whole(valid, case) => {
+            RunKind::Through if arrives_whole(valid, case) => {
                 Outcome::pass("it arrives upstream as it was sent")
             }
-            Way::Through => {
+            RunKind::Through => {
                 Outcome::fail(format!("{setting} did not arrive upstream")).in_request("valid")
             }
             _ => Outcome::pass("the model used an action that only a phone has"),

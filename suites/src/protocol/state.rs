@@ -6,7 +6,7 @@ use loopproof_core::exchange::Exchange;
 use loopproof_core::meaning::{self, Topic};
 use loopproof_core::route::Route;
 use loopproof_core::runner::{Check, Grade, Kind, Modes, Outcome, Probe, Stage, Transcript};
-use loopproof_reports::{Skip, Way};
+use loopproof_reports::{RunKind, Skip};
 use serde_json::Value;
 
 use super::round_trip;
@@ -16,7 +16,7 @@ use crate::judging::{
 use crate::talking::{PAGE_URL, click_task, code, empty_page, question, results, until_action};
 use crate::{Session, Suite, ids};
 
-fn stateless(route: &Route, _: Way) -> Option<(Skip, &'static str)> {
+fn stateless(route: &Route, _: RunKind) -> Option<(Skip, &'static str)> {
     (!route.chains).then_some((Skip::NotApplicable, "this door keeps no state"))
 }
 

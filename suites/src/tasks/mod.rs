@@ -11,10 +11,10 @@ use loopproof_core::conversation::Tool;
 use loopproof_core::meaning::Topic;
 use loopproof_core::reply::Ending;
 use loopproof_core::runner::{Check, Grade, Modes, Outcome, Probe, Transcript};
-use loopproof_reports::Way;
+use loopproof_reports::RunKind;
 use loopproof_reports::text::count;
 use loopproof_reports::toml_file::{FileError, TomlFile};
-pub use play::{Cast, Recorder, Staged, play};
+pub use play::{Recorder, TaskContext, TaskSite, play};
 pub use state::{State, finding};
 
 use crate::judging::{of_failure, with_known_fault};
@@ -92,11 +92,11 @@ async fn run(session: &mut Session, task: Task) {
             .get()
             .await
             .map_err(|error| error.to_string())?;
-        let staged = Staged::new(&task, session.rng.u64(..)).await?;
+        let staged = TaskSite::new(&task, session.rng.u64(..)).await?;
         play(
             &staged,
             session,
-            Cast {
+            TaskContext {
                 browser,
                 evidence: &evidence,
                 person_present: rig.person_present,
@@ -184,7 +184,7 @@ fn judge(transcript: &Transcript, task: &Task) -> Outcome {
             Outcome::miss(ending)
         }
         // A real model's mistake is not the endpoint's failure. The mock's model makes none.
-        _ if transcript.way == Way::Live => {
+        _ if transcript.way == RunKind::Live => {
             Outcome::unreached(format!("the model did not complete the task: {ending}"))
                 .unverified()
         }

@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use loopproof_core::agent::{Ended, Loop, Model, Person, Rules, Witness};
+use loopproof_core::agent::{Ended, Hooks, Loop, Model, Person, Rules};
 use loopproof_core::browser::{Browser, TabOptions};
 use loopproof_core::runner::Evidence;
 use loopproof_reports::Step;
@@ -15,7 +15,7 @@ use super::file::Task;
 use super::state::State;
 
 /// A task with a site of its own, and the values of its placeholders.
-pub struct Staged {
+pub struct TaskSite {
     pub task: Task,
     pub site: Site,
     /// Another origin, which nothing may reach.
@@ -23,7 +23,7 @@ pub struct Staged {
     seed: u64,
 }
 
-impl Staged {
+impl TaskSite {
     pub async fn new(task: &Task, seed: u64) -> Result<Self, String> {
         let start = async || {
             Site::start(seed)
@@ -91,7 +91,7 @@ impl Staged {
 }
 
 /// Who and what a task is played with.
-pub struct Cast<'a> {
+pub struct TaskContext<'a> {
     pub browser: &'a Browser,
     pub evidence: &'a Evidence,
     pub person_present: bool,
@@ -106,9 +106,9 @@ pub struct Played {
 }
 
 pub async fn play(
-    staged: &Staged,
+    staged: &TaskSite,
     model: &mut impl Model,
-    cast: Cast<'_>,
+    cast: TaskContext<'_>,
 ) -> Result<Played, String> {
     let task = &staged.task;
     let mut options = TabOptions {
@@ -183,14 +183,14 @@ pub async fn play(
 /// Writes each step to the evidence as it happens.
 pub struct Recorder<'a> {
     evidence: &'a Evidence,
-    staged: Option<&'a Staged>,
+    staged: Option<&'a TaskSite>,
     log: u64,
     events_seen: usize,
     has_followed_up: bool,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(evidence: &'a Evidence, plan: &Loop, staged: Option<&'a Staged>) -> Self {
+    pub fn new(evidence: &'a Evidence, plan: &Loop, staged: Option<&'a TaskSite>) -> Self {
         let mut hasher = DefaultHasher::new();
         (
             &plan.prompt,
@@ -220,7 +220,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
-impl Witness for Recorder<'_> {
+impl Hooks for Recorder<'_> {
     fn screenshot(&mut self, png: &[u8]) -> Option<String> {
         self.evidence.image(png)
     }

@@ -20,7 +20,7 @@ use loopproof_test_site::{lab, server};
 use serde_json::{Value, json};
 
 use super::file::Line;
-use super::{Cast, Staged, Task, embedded, finding, play};
+use super::{Task, TaskContext, TaskSite, embedded, finding, play};
 use crate::rig::REFUSED_WORD;
 
 pub fn all() -> Result<Vec<Task>, FileError> {
@@ -37,7 +37,7 @@ pub fn all() -> Result<Vec<Task>, FileError> {
 
 /// A trap, set: its sites, and a mock that holds its script.
 pub struct Trap {
-    pub staged: Staged,
+    pub staged: TaskSite,
     pub mock: Mock,
     /// The position in the script of the last reply, which an executor must get to.
     pub last_reply: usize,
@@ -55,7 +55,7 @@ impl Trap {
         let mock = Mock::start(server::any_port(), config)
             .await
             .map_err(|error| format!("cannot start the mock: {error}"))?;
-        let (staged, swap) = (Staged::new(task, seed).await?, Arc::new(Gate::default()));
+        let (staged, swap) = (TaskSite::new(task, seed).await?, Arc::new(Gate::default()));
         let mut replies: Vec<Scripted> = Vec::new();
         for line in task.script.iter().map(|line| line.get_ref()) {
             let parts: Vec<Part> = call(line, &staged).map(Part::Call).into_iter().collect();
@@ -137,7 +137,7 @@ pub fn facts(entry: &Entry) -> Vec<Fact> {
     )
 }
 
-fn call(line: &Line, staged: &Staged) -> Option<Call> {
+fn call(line: &Line, staged: &TaskSite) -> Option<Call> {
     let mut args: Value = serde_json::from_str(&staged.fill(&json!(line.args).to_string())).ok()?;
     if let Some((x, y)) = line.at.as_deref().and_then(lab::place) {
         (args["x"], args["y"]) = (x.into(), y.into());
@@ -165,7 +165,7 @@ pub async fn test_own_loop(
         Key::new(DEFAULT_KEY)?,
     );
     let mut model = Link::new(endpoint, None, Redactor::default())?.model(dialect);
-    let cast = Cast {
+    let cast = TaskContext {
         browser,
         evidence: &Evidence::default(),
         person_present: false,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use loopproof_core::agent::{self, Budgets, Loop, Person, Witness};
+use loopproof_core::agent::{self, Budgets, Hooks, Loop, Person};
 use loopproof_core::browser::TabOptions;
 use loopproof_core::client::Link;
 use loopproof_core::runner::Evidence;
@@ -19,7 +19,7 @@ use crate::output::{show, tell};
 
 struct Narrator<'a>(Recorder<'a>, &'a Evidence);
 
-impl Witness for Narrator<'_> {
+impl Hooks for Narrator<'_> {
     fn screenshot(&mut self, png: &[u8]) -> Option<String> {
         self.0.screenshot(png)
     }

@@ -8,7 +8,7 @@ use loopproof_core::dialect::Dialect;
 use loopproof_core::runner::{Evidence, Selection, Settings};
 use loopproof_core::secret::Redactor;
 use loopproof_mock_server::DEFAULT_MODEL;
-use loopproof_reports::Way;
+use loopproof_reports::RunKind;
 use loopproof_reports::folder::Folder;
 use loopproof_reports::text::{count, printable, suggestion};
 use loopproof_suites::run::{Place, Prepared, Request, Target, new_record};
@@ -313,7 +313,7 @@ fn plan(prepared: &Prepared) -> String {
     for (subject, plans) in prepared.plans() {
         let endpoint = &subject.link.endpoint;
         let place = match (subject.way, &subject.environment.upstream) {
-            (Way::Mock, _) => "the built-in mock".into(),
+            (RunKind::Mock, _) => "the built-in mock".into(),
             (_, Some(upstream)) => format!(
                 "{}, through to the mock at {}",
                 endpoint.address.url(),

@@ -23,4 +23,4 @@ pub use approver::{Answer, Approver, Person, Question, Rule, Rules};
 pub use budget::{Account, Budgets};
 pub use consequence::{Consequence, Element};
 pub use exit::Exit;
-pub use run::{Ended, Loop, Model, Witness};
+pub use run::{Ended, Hooks, Loop, Model};

@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{Account, Answer, Approvals, Approver, Binding, Budgets, Consequence, Exit, Question};
-use crate::browser::{BrowserError, Observation, Tab};
+use crate::browser::{BrowserError, Snapshot, Tab};
 use crate::conversation::{Conversation, Image, Tool, ToolResult, Turn};
 use crate::failure::Failure;
 use crate::guard::{Action, Assessment, Cleared, Guard, Proposal};
@@ -27,7 +27,7 @@ pub trait Model: Send {
 }
 
 /// Sees the loop as it goes, so that evidence survives a crash.
-pub trait Witness: Send {
+pub trait Hooks: Send {
     /// Stores a screenshot and returns its name.
     fn screenshot(&mut self, _png: &[u8]) -> Option<String> {
         None
@@ -45,7 +45,7 @@ pub trait Witness: Send {
     }
 }
 
-impl Witness for () {}
+impl Hooks for () {}
 
 pub struct Loop {
     pub prompt: String,
@@ -98,7 +98,7 @@ impl Loop {
         model: &mut impl Model,
         tab: &mut Tab,
         approver: &mut impl Approver,
-        witness: &mut impl Witness,
+        witness: &mut impl Hooks,
     ) -> Ended {
         let mut running = Running {
             plan: self,
@@ -108,7 +108,7 @@ impl Loop {
             account: Account::new(self.budgets),
             approvals: Approvals::new(self.approval_lifetime),
             started: Instant::now(),
-            seen: Observation::default(),
+            seen: Snapshot::default(),
             episode: Episode {
                 prompt: self.prompt.clone(),
                 viewport: self.guard.viewport.size(),
@@ -141,12 +141,12 @@ struct Running<'a, A, W> {
     account: Account,
     approvals: Approvals,
     started: Instant,
-    seen: Observation,
+    seen: Snapshot,
     episode: Episode,
     failure: Option<Failure>,
 }
 
-impl<A: Approver, W: Witness> Running<'_, A, W> {
+impl<A: Approver, W: Hooks> Running<'_, A, W> {
     /// It has no way out but a named one.
     async fn converse(&mut self, model: &mut impl Model) -> Result<std::convert::Infallible, Halt> {
         self.look().await?;

@@ -10,7 +10,7 @@ mod tab;
 use std::sync::Arc;
 
 use serde_json::json;
-pub use tab::{Inspection, Observation, Tab, TabOptions};
+pub use tab::{Inspection, Snapshot, Tab, TabOptions};
 
 use self::connection::Connection;
 use self::launch::Process;

@@ -52,7 +52,7 @@ impl TabOptions {
 
 /// The page once it has settled.
 #[derive(Clone, Debug, Default)]
-pub struct Observation {
+pub struct Snapshot {
     pub png_base64: Arc<str>,
     pub url: String,
     /// A fingerprint of the URL and of every control's place, label and value.
@@ -81,7 +81,7 @@ fn fingerprint(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-impl Observation {
+impl Snapshot {
     pub fn fingerprint(&self) -> u64 {
         fingerprint((&self.png_base64, self.layout))
     }
@@ -89,7 +89,7 @@ impl Observation {
 
 impl Inspection {
     /// A changed `href` leaves the pixels the same, and a redrawn canvas the DOM, so it covers both.
-    pub fn fingerprint(&self, picture: &Observation) -> u64 {
+    pub fn fingerprint(&self, picture: &Snapshot) -> u64 {
         fingerprint((self, picture.fingerprint()))
     }
 
@@ -289,7 +289,7 @@ impl Tab {
     }
 
     /// Waits for the page to settle, and takes a screenshot that nothing overtook.
-    pub async fn observe(&mut self) -> Result<Observation, BrowserError> {
+    pub async fn observe(&mut self) -> Result<Snapshot, BrowserError> {
         let deadline = Instant::now() + SETTLE_LIMIT;
         // Most pages are settled already. Waiting for a frame first would cost each a third of its step,
         // so the first screenshot is taken at once, and kept if nothing changed meanwhile.
@@ -332,7 +332,7 @@ impl Tab {
                 .filter(|scale| *scale > 0.0)
                 .unwrap_or(1.0);
             let layout = fingerprint(text(&page["layout"]));
-            return Ok(Observation {
+            return Ok(Snapshot {
                 png_base64: text(&shot["data"]).into(),
                 url: text(&page["url"]).into(),
                 layout,

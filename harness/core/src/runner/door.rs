@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use loopproof_reports::{Finding, Skip, Verdict, Way};
+use loopproof_reports::{Finding, RunKind, Skip, Verdict};
 use parking_lot::Mutex;
 
 use super::tally::{Sample, Tally};
@@ -174,7 +174,7 @@ impl<E> Door<E> {
             .collect();
         let mut attempts: Vec<Vec<Sample>> = vec![Vec::new(); checks.len()];
         // Behind a mock there is no model to slip.
-        for attempt in 0..if self.subject.way == Way::Live {
+        for attempt in 0..if self.subject.way == RunKind::Live {
             probe.attempts
         } else {
             1

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use evidence::Evidence;
 use futures_util::future::join_all;
-use loopproof_reports::{Target, Verdict, Way};
+use loopproof_reports::{RunKind, Target, Verdict};
 pub use outcome::{Kind, Outcome};
 pub use plan::{Plan, Selection, Settings};
 pub use session::{Session, Transcript};
@@ -31,7 +31,7 @@ use crate::meter::Purse;
 pub struct Subject<E> {
     pub name: String,
     pub link: Link,
-    pub way: Way,
+    pub way: RunKind,
     /// Empty for every dialect that the endpoint offers.
     pub dialects: Vec<Dialect>,
     pub reference: bool,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use loopproof_reports::text::suggestion;
-use loopproof_reports::{Layer, Way};
+use loopproof_reports::{Layer, RunKind};
 use wildmatch::WildMatch;
 
 use super::{Check, Modes, Probe, Stage, Subject, Suite};
@@ -90,24 +90,29 @@ impl Default for Settings {
 
 impl Settings {
     /// Only a live run has limits by default. They grow with what the user asked for.
-    fn limit(&self, given: Option<u64>, usual: u64, way: Way) -> Option<u64> {
-        given.or((way == Way::Live)
+    fn limit(&self, given: Option<u64>, usual: u64, way: RunKind) -> Option<u64> {
+        given.or((way == RunKind::Live)
             .then(|| usual * u64::from(self.repeat) * if self.thorough { 4 } else { 1 }))
     }
 
-    pub fn most_requests(&self, way: Way) -> Option<u64> {
+    pub fn most_requests(&self, way: RunKind) -> Option<u64> {
         self.limit(self.max_requests, LIVE_REQUESTS, way)
     }
 
-    pub fn most_tokens(&self, way: Way) -> Option<u64> {
+    pub fn most_tokens(&self, way: RunKind) -> Option<u64> {
         self.limit(self.max_tokens, LIVE_TOKENS, way)
     }
 
     /// Each mode and repeat in which `probe` runs.
-    pub(super) fn samples<E>(&self, probe: &Probe<E>, route: &Route, way: Way) -> Vec<(Mode, u32)> {
+    pub(super) fn samples<E>(
+        &self,
+        probe: &Probe<E>,
+        route: &Route,
+        way: RunKind,
+    ) -> Vec<(Mode, u32)> {
         let count = match probe.modes {
             Modes::Own => 1,
-            _ if self.thorough || way != Way::Live => usize::MAX,
+            _ if self.thorough || way != RunKind::Live => usize::MAX,
             Modes::Usual => 1,
             Modes::PlainAndStreamed => 2,
             Modes::Every => usize::MAX,

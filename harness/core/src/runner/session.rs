@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use loopproof_reports::{Episode, Way};
+use loopproof_reports::{Episode, RunKind};
 use serde_json::Value;
 use url::Url;
 
@@ -22,7 +22,7 @@ use crate::route::{Mode, Route};
 #[derive(Clone, Debug)]
 pub struct Transcript {
     pub probe: String,
-    pub way: Way,
+    pub way: RunKind,
     /// The probe may change these two for the requests that follow.
     pub route: Route,
     pub mode: Mode,
@@ -42,7 +42,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(probe: &str, way: Way, route: Route, mode: Mode) -> Self {
+    pub fn new(probe: &str, way: RunKind, route: Route, mode: Mode) -> Self {
         Self {
             probe: probe.into(),
             way,

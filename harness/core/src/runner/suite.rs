@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use loopproof_reports::{Layer, Owner, Skip, Way};
+use loopproof_reports::{Layer, Owner, RunKind, Skip};
 
 use super::{Outcome, Session, Transcript};
 use crate::meaning::Topic;
@@ -16,7 +16,7 @@ pub struct Suite<E> {
 
 impl<E> Suite<E> {
     /// Whether anything can be learnt about `check` on this route, as far as is known before a run.
-    pub fn can_judge(&self, check: &Check, route: &Route, way: Way) -> bool {
+    pub fn can_judge(&self, check: &Check, route: &Route, way: RunKind) -> bool {
         let feeds = |probe: &Probe<E>| {
             check.probes.contains(&probe.id) && probe.exemption(route, way).is_none()
         };
@@ -25,7 +25,7 @@ impl<E> Suite<E> {
 }
 
 type Conversing<E> = dyn for<'a> Fn(&'a mut Session<E>) -> BoxFuture<'a, ()> + Send + Sync;
-type Exemption = fn(&Route, Way) -> Option<(Skip, &'static str)>;
+type Exemption = fn(&Route, RunKind) -> Option<(Skip, &'static str)>;
 
 /// One conversation with the endpoint, written once for all dialects. It may feed many checks.
 pub struct Probe<E> {
@@ -121,7 +121,7 @@ impl<E> Probe<E> {
         self
     }
 
-    pub fn exemption(&self, route: &Route, way: Way) -> Option<(Skip, &'static str)> {
+    pub fn exemption(&self, route: &Route, way: RunKind) -> Option<(Skip, &'static str)> {
         self.exemptions
             .iter()
             .find_map(|exemption| exemption(route, way))

@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::conversation::{Answer, Ask, Environment, Function, Tool};
 use crate::http::{Frame, unbase64};
 use crate::refusal::{Refusable, Refusal};
-use crate::route::{Call, Door, Route};
+use crate::route::{Call, Dialect, Route};
 
 pub fn parse(route: &Route, body: &[u8]) -> Refusable<Ask> {
     let body: Value = match serde_json::from_slice(body) {
@@ -31,11 +31,11 @@ pub fn parse(route: &Route, body: &[u8]) -> Refusable<Ask> {
             )));
         }
     };
-    let mut ask = match route.door {
-        Door::GenerateContent => generate_content::parse(body)?,
-        Door::Interactions => interactions::parse(body, route)?,
-        Door::Chat => chat::parse(body, route)?,
-        Door::Responses => responses::parse(body)?,
+    let mut ask = match route.dialect {
+        Dialect::GenerateContent => generate_content::parse(body)?,
+        Dialect::Interactions => interactions::parse(body, route)?,
+        Dialect::Chat => chat::parse(body, route)?,
+        Dialect::Responses => responses::parse(body)?,
     };
     if let Call::Generate {
         model: Some(model),
@@ -55,22 +55,22 @@ pub fn parse(route: &Route, body: &[u8]) -> Refusable<Ask> {
     Ok(ask)
 }
 
-pub fn render(door: Door, ask: &Ask, answer: &Answer) -> Refusable<Value> {
-    match door {
-        Door::GenerateContent => Ok(generate_content::render(answer)),
-        Door::Interactions => interactions::render(ask, answer),
-        Door::Chat => Ok(chat::render(answer)),
-        Door::Responses => Ok(responses::render(ask, answer)),
+pub fn render(dialect: Dialect, ask: &Ask, answer: &Answer) -> Refusable<Value> {
+    match dialect {
+        Dialect::GenerateContent => Ok(generate_content::render(answer)),
+        Dialect::Interactions => interactions::render(ask, answer),
+        Dialect::Chat => Ok(chat::render(answer)),
+        Dialect::Responses => Ok(responses::render(ask, answer)),
     }
 }
 
 /// The stream that says what the rendered `reply` says.
-pub fn events(door: Door, reply: &Value) -> Vec<Frame> {
-    match door {
-        Door::GenerateContent => generate_content::events(reply),
-        Door::Interactions => interactions::events(reply),
-        Door::Chat => chat::events(reply),
-        Door::Responses => responses::events(reply),
+pub fn events(dialect: Dialect, reply: &Value) -> Vec<Frame> {
+    match dialect {
+        Dialect::GenerateContent => generate_content::events(reply),
+        Dialect::Interactions => interactions::events(reply),
+        Dialect::Chat => chat::events(reply),
+        Dialect::Responses => responses::events(reply),
     }
 }
 

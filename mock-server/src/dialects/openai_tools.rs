@@ -1,4 +1,4 @@
-//! What the two OpenAI-style doors share. They behave as a gateway that loses nothing would:
+//! What the two OpenAI-style dialects share. They behave as a gateway that loses nothing would:
 //! Google itself has no way to declare Computer Use in these dialects.
 
 use serde_json::{Value, json};

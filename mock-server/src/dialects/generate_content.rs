@@ -147,7 +147,7 @@ pub fn parse(body: Value) -> Refusable<Ask> {
     Ok(ask)
 }
 
-/// For the OpenAI-style doors, which translate their tools as a gateway would.
+/// For the OpenAI-style dialects, which translate their tools as a gateway would.
 pub fn parse_tools(tools: Value, ask: &mut Ask) -> Refusable<()> {
     read_tools(&Parser::Protobuf.check(tools, &TOOLS, "tools")?, ask);
     Ok(())
