@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use loopproof_core::agent::{Ended, Hooks, Loop, Model, Person, Rules};
-use loopproof_core::browser::{Browser, TabOptions};
+use loopproof_core::browser::{Browser, BrowserError, TabOptions};
 use loopproof_core::runner::Evidence;
 use loopproof_reports::Step;
 use loopproof_test_site::Site;
@@ -134,12 +134,7 @@ pub async fn play(
         .map_err(|error| error.to_string())?;
     for wanted in task.expect().page {
         // Found out now, it costs no request and is not taken for the model's failure.
-        if let Some(error) = tab
-            .read(&wanted.selector)
-            .await
-            .err()
-            .filter(|error| error.to_string().contains("selector"))
-        {
+        if let Err(error @ BrowserError::BadSelector(_)) = tab.read(&wanted.selector).await {
             return Err(format!("the task's [expect] cannot be checked: {error}"));
         }
     }

@@ -23,6 +23,9 @@ pub enum BrowserError {
     Gone(String),
     #[error("{0}")]
     Command(String),
+    /// `Tab::read` was given a selector that the browser cannot parse.
+    #[error("{0}")]
+    BadSelector(String),
 }
 
 pub struct Browser {

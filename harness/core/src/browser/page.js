@@ -131,8 +131,13 @@
     url: () => location.href,
 
     read(selector) {
-      const node = document.querySelector(selector);
-      return node && (node.matches("input, textarea, select") ? node.value : node.innerText);
+      let node;
+      try {
+        node = document.querySelector(selector);
+      } catch (error) {
+        return { badSelector: String(error) };
+      }
+      return { text: node && (node.matches("input, textarea, select") ? node.value : node.innerText) };
     },
   };
   return Object.defineProperty(window, "__loopproof", { value: Object.freeze(api) }).__loopproof;

@@ -407,11 +407,11 @@ impl Tab {
 
     /// The text or value of the first element that matches.
     pub async fn read(&self, selector: &str) -> Result<Option<String>, BrowserError> {
-        Ok(self
-            .helper(&format!("read({})", json!(selector)))
-            .await?
-            .as_str()
-            .map(str::to_owned))
+        let found = self.helper(&format!("read({})", json!(selector))).await?;
+        if let Some(why) = found["badSelector"].as_str() {
+            return Err(BrowserError::BadSelector(why.into()));
+        }
+        Ok(found["text"].as_str().map(str::to_owned))
     }
 
     pub async fn perform(&mut self, cleared: Cleared) -> Result<(), BrowserError> {
