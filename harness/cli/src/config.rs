@@ -94,7 +94,7 @@ impl Config {
             budgets
                 .get_ref()
                 .validate()
-                .map_err(|why| file.error_at(budgets.span(), why))?;
+                .map_err(|why| file.error_at(budgets.span(), &why.to_string()))?;
         }
         for (at, target) in config.targets.iter().enumerate() {
             let earlier = &config.targets[..at];

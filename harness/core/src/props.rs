@@ -18,14 +18,23 @@ pub struct Subject {
     pub budgets: Option<Budgets>,
 }
 
+/// The smallest input for which a property fails, and how it fails.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Counterexample(String);
+
 /// Each property's name, with the smallest counterexample if it has one.
-pub fn check(subject: Subject, cases: u32, seed: u64) -> Vec<(&'static str, Result<(), String>)> {
+pub fn check(
+    subject: Subject,
+    cases: u32,
+    seed: u64,
+) -> Vec<(&'static str, Result<(), Counterexample>)> {
     fn run<S: Strategy>(
         cases: u32,
         seed: u64,
         values: S,
         test: impl Fn(S::Value) -> TestCaseResult,
-    ) -> Result<(), String> {
+    ) -> Result<(), Counterexample> {
         let config = Config {
             cases,
             rng_seed: RngSeed::Fixed(seed),
@@ -34,7 +43,7 @@ pub fn check(subject: Subject, cases: u32, seed: u64) -> Vec<(&'static str, Resu
         };
         TestRunner::new(config)
             .run(&values, test)
-            .map_err(|error| error.to_string())
+            .map_err(|error| Counterexample(error.to_string()))
     }
     let any_viewport = (1..=LONGEST_SIDE, 1..=LONGEST_SIDE)
         .prop_map(|(width, height)| Viewport::new(width, height).unwrap_or_default());

@@ -238,7 +238,7 @@ impl Task {
             budgets
                 .get_ref()
                 .validate()
-                .map_err(|why| file.error_at(budgets.span(), why))?;
+                .map_err(|why| file.error_at(budgets.span(), &why.to_string()))?;
         }
         if let Some(expect) = task.expect.as_ref().filter(|_| !task.is_on_bundled_site()) {
             let portable = expect.get_ref().order.is_none() && expect.get_ref().events.is_empty();

@@ -53,11 +53,15 @@ pub fn run(cases: u32, seed: Option<u64>, config: Option<&Path>) -> Ended {
                 Verdict::Fail
             };
             worst = worst.max(verdict);
+            let counterexample = match result {
+                Ok(()) => String::new(),
+                Err(counterexample) => counterexample.to_string(),
+            };
             show(
                 format!(
                     "  {} {name} {}",
                     paint(verdict, &verdict.to_string()),
-                    printable(&result.err().unwrap_or_default())
+                    printable(&counterexample)
                 )
                 .trim_end(),
             );

@@ -26,6 +26,15 @@ pub struct Budgets {
     pub idle_steps: u32,
 }
 
+/// Why a cost budget could never run out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BudgetError {
+    #[error("`cost` and the prices must be numbers that are not negative")]
+    BadAmount,
+    #[error("`cost` needs `input_price` or `output_price`")]
+    CostWithoutPrice,
+}
+
 impl Default for Budgets {
     fn default() -> Self {
         Self {
@@ -43,7 +52,7 @@ impl Default for Budgets {
 
 impl Budgets {
     /// Refuses a cost budget that could never run out.
-    pub fn validate(&self) -> Result<(), &'static str> {
+    pub fn validate(&self) -> Result<(), BudgetError> {
         let amounts = [
             self.cost.unwrap_or(0.0),
             self.input_price,
@@ -53,11 +62,11 @@ impl Budgets {
             .iter()
             .all(|amount| amount.is_finite() && *amount >= 0.0)
         {
-            return Err("`cost` and the prices must be numbers that are not negative");
+            return Err(BudgetError::BadAmount);
         }
         let priceless = self.cost.is_some() && self.input_price + self.output_price == 0.0;
         if priceless {
-            Err("`cost` needs `input_price` or `output_price`")
+            Err(BudgetError::CostWithoutPrice)
         } else {
             Ok(())
         }

@@ -20,7 +20,7 @@ mod run;
 
 pub use approval::{Approvals, Binding, Void};
 pub use approver::{Answer, Approver, Person, Question, Rule, Rules};
-pub use budget::{Account, Budgets};
+pub use budget::{Account, BudgetError, Budgets};
 pub use consequence::{Consequence, Element};
 pub use exit::Exit;
 pub use run::{Ended, Hooks, Loop, Model};
