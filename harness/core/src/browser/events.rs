@@ -122,7 +122,7 @@ impl Context {
                 self.expects_tab |= params["disposition"] != "download"
             }
             "Page.frameRequestedNavigation" | "Page.frameStartedLoading" => {
-                drop(page.loading.insert(field("frameId")))
+                page.loading.insert(field("frameId"));
             }
             // A popup whose first page was refused, or was a download, has nothing to show.
             "Page.frameStoppedLoading"
@@ -131,7 +131,7 @@ impl Context {
                 connection.send("", "Target.closeTarget", json!({"targetId": page.target}));
             }
             "Page.frameStoppedLoading" | "Page.navigatedWithinDocument" => {
-                drop(page.loading.remove(&field("frameId")))
+                page.loading.remove(&field("frameId"));
             }
             "Page.frameDetached" => {
                 page.loading.remove(&field("frameId"));
