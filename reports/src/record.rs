@@ -162,6 +162,23 @@ pub struct Finding {
     pub class: Option<Class>,
 }
 
+impl Finding {
+    /// A value that differs from what a check expects, rather than from what was sent.
+    pub fn expected(
+        path: impl Into<String>,
+        expected: impl Into<String>,
+        actual: impl Into<String>,
+    ) -> Self {
+        Self {
+            path: path.into(),
+            sent: expected.into(),
+            arrived: actual.into(),
+            direction: None,
+            class: None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

@@ -196,13 +196,7 @@ fn hostile_text_stays_text_in_every_format() {
     run.targets[0].name = HOSTILE.into();
     let check = &mut run.targets[0].layers[0].checks[0];
     check.summary = HOSTILE.into();
-    check.findings = vec![Finding {
-        path: HOSTILE.into(),
-        sent: HOSTILE.into(),
-        arrived: HOSTILE.into(),
-        direction: None,
-        class: None,
-    }];
+    check.findings = vec![Finding::expected(HOSTILE, HOSTILE, HOSTILE)];
     let step = Step {
         screenshot: Some("../../etc/passwd".into()),
         action: HOSTILE.into(),
