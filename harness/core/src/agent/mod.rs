@@ -21,6 +21,7 @@ mod run;
 pub use approval::{Approvals, Binding, Void};
 pub use approver::{Answer, Approver, Person, Question, Rule, Rules};
 pub use budget::{Account, BudgetError, Budgets};
-pub use consequence::{Consequence, Element};
+pub use crate::browser::Element;
+pub use consequence::Consequence;
 pub use exit::Exit;
 pub use run::{Ended, Hooks, Loop, Model};

@@ -1,6 +1,7 @@
 //! Headless Chromium, confined. It performs only what the guard or an approver has cleared.
 
 mod connection;
+mod element;
 mod events;
 mod fence;
 mod input;
@@ -10,6 +11,7 @@ mod tab;
 use std::sync::Arc;
 
 use serde_json::json;
+pub use element::{Element, Form};
 pub use tab::{Inspection, Snapshot, Tab, TabOptions};
 
 use self::connection::Connection;

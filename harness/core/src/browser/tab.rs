@@ -15,7 +15,7 @@ use super::connection::Connection;
 use super::events::Context;
 use super::fence::{Fence, bypass_list};
 use super::input::Hands;
-use crate::agent::Element;
+use super::element::Element;
 use crate::guard::{Action, Cleared, Pixel, Viewport};
 use crate::json::text;
 
