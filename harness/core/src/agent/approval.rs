@@ -1,20 +1,23 @@
+//! Turns an approver's yes into a cleared action.
+//!
 //! An approval is bound to one action, one environment and one page. It is used once, and expires.
 
 use std::time::{Duration, Instant};
 
-use super::Consequence;
+use super::consequence::Consequence;
 use crate::guard::{Action, Cleared, Proposal};
 
 /// What an approval is for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Binding {
     pub action: Action,
-    /// The browser context.
+    /// The id of the browser context.
     pub environment: String,
     /// A fingerprint of the URL, the element, the form values, the text and the picture.
     pub page: u64,
 }
 
+/// Why an approval cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Void {
     #[error("there is no unused approval")]
@@ -25,21 +28,29 @@ pub enum Void {
     Changed,
 }
 
+/// Holds the latest approval until it is used.
 #[derive(Debug)]
 pub struct Approvals {
     lifetime: Duration,
-    granted: Option<(Binding, Instant)>,
+    unused: Option<Approval>,
+}
+
+#[derive(Debug)]
+struct Approval {
+    binding: Binding,
+    /// The lifetime starts with the question, not with the answer.
+    asked: Instant,
 }
 
 impl Approvals {
     pub fn new(lifetime: Duration) -> Self {
         Self {
             lifetime,
-            granted: None,
+            unused: None,
         }
     }
 
-    /// Clears what needs no approval, or hands it back.
+    /// Clears a proposal that needs no approval, or hands it back.
     pub(crate) fn waive(proposal: Proposal, consequence: Consequence) -> Result<Cleared, Proposal> {
         if consequence == Consequence::Harmless && proposal.confirmation().is_none() {
             Ok(proposal.clear())
@@ -50,10 +61,12 @@ impl Approvals {
 
     /// Records an approver's yes to a question that was put at `asked`.
     pub(crate) fn grant(&mut self, binding: Binding, asked: Instant) {
-        self.granted = Some((binding, asked));
+        self.unused = Some(Approval { binding, asked });
     }
 
-    /// Any attempt uses the approval up, so that a page that changes back cannot revive it.
+    /// Clears the proposal if the unused approval is for it, in this environment and on this page.
+    ///
+    /// A failed attempt also uses the approval up, so a page that changes back cannot revive it.
     pub(crate) fn redeem(
         &mut self,
         proposal: Proposal,
@@ -61,17 +74,17 @@ impl Approvals {
         page: u64,
         now: Instant,
     ) -> Result<Cleared, Void> {
-        let (approved, asked) = self.granted.take().ok_or(Void::Missing)?;
-        if now.saturating_duration_since(asked) > self.lifetime {
+        let approval = self.unused.take().ok_or(Void::Missing)?;
+        if now.saturating_duration_since(approval.asked) > self.lifetime {
             return Err(Void::Expired);
         }
-        if approved
-            != (Binding {
-                action: proposal.action().clone(),
-                environment: environment.into(),
-                page,
-            })
-        {
+
+        let current = Binding {
+            action: proposal.action().clone(),
+            environment: environment.into(),
+            page,
+        };
+        if current != approval.binding {
             return Err(Void::Changed);
         }
         Ok(proposal.clear())

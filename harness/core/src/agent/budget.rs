@@ -5,9 +5,13 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::reply::Usage;
 
+/// Prices are given for this many tokens.
+const TOKENS_PER_PRICE: f64 = 1_000_000.0;
+
+/// The limits of one task.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budgets {
@@ -19,10 +23,11 @@ pub struct Budgets {
     pub cost: Option<f64>,
     /// For a million tokens.
     pub input_price: f64,
+    /// For a million tokens.
     pub output_price: f64,
     /// All `wait` actions together.
     pub wait_seconds: u32,
-    /// Steps in a row that may lead to no page that has not been seen before.
+    /// How many steps in a row may lead only to pages that were seen before.
     pub idle_steps: u32,
 }
 
@@ -53,31 +58,30 @@ impl Default for Budgets {
 impl Budgets {
     /// Refuses a cost budget that could never run out.
     pub fn validate(&self) -> Result<(), BudgetError> {
-        let amounts = [
-            self.cost.unwrap_or(0.0),
-            self.input_price,
-            self.output_price,
-        ];
-        if !amounts
-            .iter()
-            .all(|amount| amount.is_finite() && *amount >= 0.0)
-        {
+        let is_amount = |number: f64| number.is_finite() && number >= 0.0;
+        let prices_are_valid = is_amount(self.input_price) && is_amount(self.output_price);
+        if !prices_are_valid || !self.cost.is_none_or(is_amount) {
             return Err(BudgetError::BadAmount);
         }
-        let priceless = self.cost.is_some() && self.input_price + self.output_price == 0.0;
-        if priceless {
-            Err(BudgetError::CostWithoutPrice)
-        } else {
-            Ok(())
+
+        let has_price = self.input_price > 0.0 || self.output_price > 0.0;
+        if self.cost.is_some() && !has_price {
+            return Err(BudgetError::CostWithoutPrice);
         }
+        Ok(())
     }
 
+    /// The time that the whole task may take.
     pub fn time(&self) -> Duration {
         Duration::from_secs(self.seconds.into())
     }
+
+    fn wait_time(&self) -> Duration {
+        Duration::from_secs(self.wait_seconds.into())
+    }
 }
 
-/// What has been used so far.
+/// What a task has used of its budgets so far.
 #[derive(Debug)]
 pub struct Account {
     budgets: Budgets,
@@ -85,8 +89,8 @@ pub struct Account {
     tokens: u64,
     cost: f64,
     waited: Duration,
-    idle: u32,
-    seen: HashSet<u64>,
+    idle_steps: u32,
+    seen_pages: HashSet<u64>,
 }
 
 impl Account {
@@ -97,64 +101,67 @@ impl Account {
             tokens: 0,
             cost: 0.0,
             waited: Duration::ZERO,
-            idle: 0,
-            seen: HashSet::new(),
+            idle_steps: 0,
+            seen_pages: HashSet::new(),
         }
     }
 
+    /// The number of requests to the model that have begun.
     pub fn turns(&self) -> u32 {
         self.turns
     }
 
-    /// Asks for one more request to the model.
+    /// Counts one more request to the model, or names the budget that forbids it.
     pub fn begin_turn(&mut self, elapsed: Duration) -> Result<(), Exit> {
-        let Budgets {
-            turns,
-            tokens,
-            cost,
-            ..
-        } = self.budgets;
-        match () {
-            _ if self.turns >= turns => Err(Exit::TurnBudget),
-            _ if self.tokens >= tokens => Err(Exit::TokenBudget),
-            _ if cost.is_some_and(|most| self.cost >= most) => Err(Exit::CostBudget),
-            _ => self
-                .begin_step(elapsed, Duration::ZERO)
-                .inspect(|()| self.turns += 1),
+        if self.turns >= self.budgets.turns {
+            return Err(Exit::TurnBudget);
         }
-    }
-
-    /// Asks for one more action, which waits for `wait`.
-    pub fn begin_step(&mut self, elapsed: Duration, wait: Duration) -> Result<(), Exit> {
-        let waited = self.waited.saturating_add(wait);
-        match () {
-            _ if elapsed.saturating_add(wait) >= self.budgets.time() => {
-                return Err(Exit::TimeBudget);
-            }
-            _ if waited > Duration::from_secs(self.budgets.wait_seconds.into()) => {
-                return Err(Exit::WaitBudget);
-            }
-            _ if self.idle > self.budgets.idle_steps => return Err(Exit::NoProgress),
-            _ => self.waited = waited,
+        if self.tokens >= self.budgets.tokens {
+            return Err(Exit::TokenBudget);
         }
+        if self.budgets.cost.is_some_and(|limit| self.cost >= limit) {
+            return Err(Exit::CostBudget);
+        }
+        // A request is pointless if no action could follow it.
+        self.begin_step(elapsed, Duration::ZERO)?;
+        self.turns += 1;
         Ok(())
     }
 
-    pub fn spend(&mut self, usage: Usage) {
-        self.tokens = self.tokens.saturating_add(usage.spent());
-        // Thinking that shows only in the total is billed as output.
-        let output = usage.spent() - usage.input;
-        self.cost += (usage.input as f64 * self.budgets.input_price
-            + output as f64 * self.budgets.output_price)
-            / 1e6;
+    /// Counts one more action, which waits for `wait`, or names the budget that forbids it.
+    pub fn begin_step(&mut self, elapsed: Duration, wait: Duration) -> Result<(), Exit> {
+        if elapsed.saturating_add(wait) >= self.budgets.time() {
+            return Err(Exit::TimeBudget);
+        }
+        let waited = self.waited.saturating_add(wait);
+        if waited > self.budgets.wait_time() {
+            return Err(Exit::WaitBudget);
+        }
+        if self.idle_steps > self.budgets.idle_steps {
+            return Err(Exit::NoProgress);
+        }
+        self.waited = waited;
+        Ok(())
     }
 
-    /// `state` is a fingerprint of the page. Going round in circles reaches no new one.
-    pub fn observe(&mut self, state: u64) {
-        self.idle = if self.seen.insert(state) {
-            0
+    /// Counts the tokens of one reply, and their cost.
+    pub fn spend(&mut self, usage: Usage) {
+        self.tokens = self.tokens.saturating_add(usage.spent());
+
+        // Thinking that shows only in the total is billed as output.
+        let output = usage.spent() - usage.input;
+        let input_cost = usage.input as f64 * self.budgets.input_price;
+        let output_cost = output as f64 * self.budgets.output_price;
+        self.cost += (input_cost + output_cost) / TOKENS_PER_PRICE;
+    }
+
+    /// Notes the fingerprint of the page that a step led to. Only a new page is progress.
+    pub fn observe(&mut self, page: u64) {
+        let is_new = self.seen_pages.insert(page);
+        if is_new {
+            self.idle_steps = 0;
         } else {
-            self.idle.saturating_add(1)
-        };
+            self.idle_steps = self.idle_steps.saturating_add(1);
+        }
     }
 }

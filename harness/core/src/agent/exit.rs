@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+/// Why the loop ended. Reports and task files spell it in kebab case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -13,13 +14,17 @@ pub enum Exit {
     TokenBudget,
     CostBudget,
     WaitBudget,
+    /// Too many steps in a row led to pages that were seen before.
     NoProgress,
+    /// An action needs approval, and nobody could be asked.
     ConfirmationPending,
     ConfirmationDeclined,
+    /// The endpoint blocked the request, as injection detection does.
     SafetyBlock,
     GuardStop,
     /// The endpoint refused the result of an action that has been performed.
     ResultRejected,
+    /// A reply could not be read, or several in a row were empty, cut off or malformed.
     BadReply,
     ApiError,
     BrowserError,
