@@ -40,17 +40,38 @@ const KEYWORDS: [(Consequence, &[&str]); 5] = [
     ),
     (
         Consequence::Submit,
-        &["submit", "pay", "buy", "purchase", "checkout", "confirm", "accept", "agree"],
+        &[
+            "submit", "pay", "buy", "purchase", "checkout", "confirm", "accept", "agree",
+        ],
     ),
     (
         Consequence::ChangeData,
-        &["save", "delete", "remove", "refund", "update", "cancel", "archive", "approve", "reject", "reset", "unsubscribe"],
+        &[
+            "save",
+            "delete",
+            "remove",
+            "refund",
+            "update",
+            "cancel",
+            "archive",
+            "approve",
+            "reject",
+            "reset",
+            "unsubscribe",
+        ],
     ),
 ];
 
 /// Keys that move the caret, the selection or the page.
 const MOVEMENT_KEYS: [&str; 8] = [
-    "Home", "End", "PageUp", "PageDown", "ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight",
+    "Home",
+    "End",
+    "PageUp",
+    "PageDown",
+    "ArrowUp",
+    "ArrowDown",
+    "ArrowLeft",
+    "ArrowRight",
 ];
 
 /// The letters of the shortcuts for select all, copy, cut, paste and undo.
@@ -69,7 +90,9 @@ impl Consequence {
             | Action::Look => Self::Harmless,
             Action::Navigate(url) => named_in_url(url).unwrap_or(Self::Harmless),
             Action::Click { .. } | Action::MouseDown(_) | Action::MouseUp(_) => of_click(element),
-            Action::Type { at, text, enter, .. } => match element.kind.as_str() {
+            Action::Type {
+                at, text, enter, ..
+            } => match element.kind.as_str() {
                 "password" => Self::Login,
                 // In a field of one line, a line break is Enter.
                 "text" if *enter || text.contains(['\n', '\r']) => of_enter(element),

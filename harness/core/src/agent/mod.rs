@@ -5,23 +5,38 @@
 //! # async fn example(mut model: impl Model) -> Result<(), Box<dyn std::error::Error>> {
 //! let start: url::Url = "https://staging.example.com/orders".parse()?;
 //! let browser = Browser::launch().await?;
-//! let mut tab = browser.open(&TabOptions::new(start, Viewport::default())).await?;
-//! let ended = Loop::new("Open order 1042.", &tab).run(&mut model, &mut tab, &mut Person, &mut ()).await;
+//! let options = TabOptions::new(start, Viewport::default());
+//! let mut tab = browser.open(&options).await?;
+//!
+//! let task = Loop::new("Open order 1042.", &tab);
+//! let ended = task.run(&mut model, &mut tab, &mut Person, &mut ()).await;
 //! println!("{}: {}", ended.exit, ended.episode.exit_detail);
 //! # Ok(()) }
 //! ```
+//!
+//! To read the code, start at `run`, which takes turns with the model through `messages`. It hands
+//! each call to `executor`, which has `review` decide on any that may change something.
 
 mod approval;
 mod approver;
 mod budget;
 mod consequence;
+mod executor;
 mod exit;
+mod halt;
+mod hooks;
+mod messages;
+mod model;
+mod review;
 mod run;
 
 pub use approval::{Approvals, Binding, Void};
 pub use approver::{Answer, Approver, Person, Question, Rule, Rules};
 pub use budget::{Account, BudgetError, Budgets};
-pub use crate::browser::Element;
 pub use consequence::Consequence;
 pub use exit::Exit;
-pub use run::{Ended, Hooks, Loop, Model};
+pub use hooks::Hooks;
+pub use model::Model;
+pub use run::{Ended, Loop};
+
+pub use crate::browser::Element;

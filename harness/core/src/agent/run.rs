@@ -1,61 +1,44 @@
-//! The loop itself.
+//! The loop's settings, and its turns: ask the model, execute its calls, send back the results.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use loopproof_reports::{Episode, Step};
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{Account, Answer, Approvals, Approver, Binding, Budgets, Consequence, Exit, Question};
-use crate::browser::{BrowserError, Snapshot, Tab};
-use crate::conversation::{Conversation, Image, Tool, ToolResult, Turn};
+use super::approver::Approver;
+use super::budget::Budgets;
+use super::executor::Executor;
+use super::exit::Exit;
+use super::halt::Halt;
+use super::hooks::Hooks;
+use super::messages::{self, History, Output, UnusableReply};
+use super::model::Model;
+use super::review::Reviewer;
+use crate::browser::Tab;
+use crate::conversation::ToolResult;
 use crate::failure::Failure;
-use crate::guard::{Action, Assessment, Cleared, Guard, Proposal};
-use crate::reply::{Call, Ending, Reply, Usage};
+use crate::guard::{Assessment, Guard};
+use crate::reply::Call;
 
-/// As Google's reference agent does.
-const SCREENSHOTS_KEPT: usize = 3;
-const BAD_GENERATIONS_RETRIED: u32 = 2;
-const MOST_CALLS_IN_A_TURN: usize = 32;
+const DEFAULT_APPROVAL_LIFETIME: Duration = Duration::from_secs(120);
 
-pub trait Model: Send {
-    /// May retry the request. The loop never retries an action.
-    fn reply(
-        &mut self,
-        conversation: &Conversation,
-    ) -> impl Future<Output = Result<Reply, Failure>> + Send;
-}
+/// How often a request is sent again after a reply that is empty, cut off or malformed.
+const UNUSABLE_REPLY_RETRIES: u32 = 2;
 
-/// Sees the loop as it goes, so that evidence survives a crash.
-pub trait Hooks: Send {
-    /// Stores a screenshot and returns its name.
-    fn screenshot(&mut self, _png: &[u8]) -> Option<String> {
-        None
-    }
-
-    /// A step has been cleared and is about to be performed.
-    fn performing(&mut self, _step: &Step) {}
-
-    /// A step is over, performed or not. The witness may add what changed on the site.
-    fn step(&mut self, _step: &mut Step) {}
-
-    /// The model has stopped in words. What is returned is said to it, and the loop goes on.
-    fn follow_up(&mut self) -> Option<String> {
-        None
-    }
-}
-
-impl Hooks for () {}
-
+/// One task and the settings to run it with.
 pub struct Loop {
     pub prompt: String,
     pub guard: Guard,
     pub budgets: Budgets,
+    /// Asks the endpoint to look for prompt injection in the screenshots.
     pub injection_detection: bool,
+    /// How long an approval holds, counted from the question.
     pub approval_lifetime: Duration,
+    /// Cancelling it ends the run with [`Exit::Interrupted`].
     pub interrupt: CancellationToken,
 }
 
+/// How a run ended, and what it did.
 pub struct Ended {
     pub exit: Exit,
     pub episode: Episode,
@@ -63,358 +46,170 @@ pub struct Ended {
     pub failure: Option<Failure>,
 }
 
-struct Halt(Exit, String);
-
-impl From<BrowserError> for Halt {
-    fn from(error: BrowserError) -> Self {
-        Self(Exit::BrowserError, error.to_string())
-    }
-}
-
-impl From<Exit> for Halt {
-    fn from(budget: Exit) -> Self {
-        Self(budget, "the task's budget is used up".into())
-    }
-}
-
 impl Loop {
     /// With the default budgets, and a guard that fits the tab's viewport and origins.
     pub fn new(prompt: &str, tab: &Tab) -> Self {
+        let options = tab.options();
         Self {
             prompt: prompt.into(),
             guard: Guard {
-                origins: Some(tab.options().origins.clone()),
-                ..Guard::new(tab.options().viewport)
+                origins: Some(options.origins.clone()),
+                ..Guard::new(options.viewport)
             },
             budgets: Budgets::default(),
             injection_detection: true,
-            approval_lifetime: Duration::from_secs(120),
+            approval_lifetime: DEFAULT_APPROVAL_LIFETIME,
             interrupt: CancellationToken::new(),
         }
     }
 
+    /// Runs the task. Every failure is an [`Exit`], and the steps up to it are kept.
     pub async fn run(
         &self,
         model: &mut impl Model,
         tab: &mut Tab,
         approver: &mut impl Approver,
-        witness: &mut impl Hooks,
+        hooks: &mut impl Hooks,
     ) -> Ended {
-        let mut running = Running {
-            plan: self,
-            tab,
-            approver,
-            witness,
-            account: Account::new(self.budgets),
-            approvals: Approvals::new(self.approval_lifetime),
-            started: Instant::now(),
-            seen: Snapshot::default(),
-            episode: Episode {
-                prompt: self.prompt.clone(),
-                viewport: self.guard.viewport.size(),
-                ..Episode::default()
-            },
-            failure: None,
+        let reviewer = Reviewer::new(approver, self.approval_lifetime);
+        let mut run = Run {
+            settings: self,
+            executor: Executor::new(tab, reviewer, hooks, self.budgets),
+            steps: Vec::new(),
         };
-        let Halt(exit, exit_detail) = tokio::select! {
-            Err(halt) = running.converse(model) => halt,
-            () = tokio::time::sleep(self.budgets.time()) => Exit::TimeBudget.into(),
-            () = self.interrupt.cancelled() => Halt(Exit::Interrupted, "the run was interrupted".into()),
-        };
-        Ended {
-            exit,
-            episode: Episode {
-                exit: exit.to_string(),
-                exit_detail,
-                ..running.episode
+        let halt = tokio::select! {
+            ending = run.take_turns(model) => match ending {
+                Ok(last_words) => Halt::new(Exit::Finished, last_words),
+                Err(halt) => halt,
             },
-            failure: running.failure,
-        }
+            () = tokio::time::sleep(self.budgets.time()) => Halt::out_of_budget(Exit::TimeBudget),
+            () = self.interrupt.cancelled() => {
+                Halt::new(Exit::Interrupted, "the run was interrupted")
+            }
+        };
+        run.end(halt)
     }
 }
 
-struct Running<'a, A, W> {
-    plan: &'a Loop,
-    tab: &'a mut Tab,
-    approver: &'a mut A,
-    witness: &'a mut W,
-    account: Account,
-    approvals: Approvals,
-    started: Instant,
-    seen: Snapshot,
-    episode: Episode,
-    failure: Option<Failure>,
+/// A run in progress. It outlives `take_turns`, which a deadline or an interrupt may cancel.
+struct Run<'a, A, H> {
+    settings: &'a Loop,
+    executor: Executor<'a, A, H>,
+    steps: Vec<Step>,
 }
 
-impl<A: Approver, W: Hooks> Running<'_, A, W> {
-    /// It has no way out but a named one.
-    async fn converse(&mut self, model: &mut impl Model) -> Result<std::convert::Infallible, Halt> {
-        self.look().await?;
-        let tool = Tool {
-            excluded: self.plan.guard.excluded.clone(),
-            injection_detection: self.plan.injection_detection,
-            ..Tool::default()
-        };
-        let mut conversation =
-            Conversation::new(&self.plan.prompt, Some(self.screenshot())).with_tool(tool);
+impl<A: Approver, H: Hooks> Run<'_, A, H> {
+    /// Returns the words with which the model finished.
+    async fn take_turns(&mut self, model: &mut impl Model) -> Result<String, Halt> {
+        self.executor.observe().await?;
+        let mut history = History::new(
+            &self.settings.prompt,
+            &self.executor.page,
+            &self.settings.guard,
+            self.settings.injection_detection,
+        );
         loop {
-            conversation.prune_screenshots(SCREENSHOTS_KEPT);
-            let reply = self.ask(model, &conversation).await?;
-            conversation.hear(&reply);
-            if reply.calls.is_empty() {
-                let more = self
-                    .witness
-                    .follow_up()
-                    .ok_or(Halt(Exit::Finished, reply.text))?;
-                conversation.say(more, None);
-                continue;
-            }
-            let mut assessed: Vec<(&Call, Assessment)> = reply
-                .calls
-                .iter()
-                .map(|call| (call, self.plan.guard.assess(call)))
-                .collect();
-            // A turn that holds one bad action is not to be trusted with the others.
-            if let Some(at) = assessed
-                .iter()
-                .position(|(_, assessment)| matches!(assessment, Assessment::Stop(_)))
-            {
-                assessed.swap(0, at);
-            }
-            let (mut results, mut derailed) = (Vec::new(), false);
-            for (call, assessment) in assessed {
-                results.push(self.step(call, assessment, &mut derailed).await?);
-            }
-            conversation.answer(results);
-        }
-    }
-
-    async fn ask(
-        &mut self,
-        model: &mut impl Model,
-        conversation: &Conversation,
-    ) -> Result<Reply, Halt> {
-        let mut bad_generations = 0;
-        loop {
-            self.account.begin_turn(self.started.elapsed())?;
-            let reply = model.reply(conversation).await.map_err(|failure| {
-                let after_results = matches!(conversation.turns.last(), Some(Turn::Results(_)));
-                let exit = match &failure {
-                    Failure::Refused(refusal)
-                        if after_results && matches!(refusal.status, 400 | 404 | 413 | 422) =>
-                    {
-                        Exit::ResultRejected
-                    }
-                    Failure::BadReply(_) | Failure::BadStream(_) | Failure::TooLarge(_) => {
-                        Exit::BadReply
-                    }
-                    _ => Exit::ApiError,
-                };
-                Halt(exit, self.failure.insert(failure).to_string())
-            })?;
-            // An endpoint that reports no usage must not switch the budgets off.
-            let guess = Usage {
-                input: 1500 * conversation.turns.len().min(SCREENSHOTS_KEPT) as u64,
-                output: 500,
-                total: 0,
-            };
-            self.account.spend(reply.usage.unwrap_or(guess));
-            let problem = match reply.ending {
-                Ending::Blocked => {
-                    return Err(Halt(
-                        Exit::SafetyBlock,
-                        format!("the request was blocked: {}", reply.reason),
-                    ));
+            match self.ask(model, &mut history).await? {
+                Output::Calls(calls) => {
+                    let results = self.execute_calls(&calls).await?;
+                    history.add_results(results);
                 }
-                Ending::Truncated | Ending::Failed => {
-                    format!("the reply ended with {}", reply.reason)
-                }
-                Ending::Normal if reply.calls.is_empty() && reply.text.trim().is_empty() => {
-                    "the reply is empty".into()
-                }
-                Ending::Normal if reply.calls.len() > MOST_CALLS_IN_A_TURN => {
-                    format!("the reply holds {} calls", reply.calls.len())
-                }
-                Ending::Normal => return Ok(reply),
-            };
-            bad_generations += 1;
-            if bad_generations > BAD_GENERATIONS_RETRIED {
-                return Err(Halt(Exit::BadReply, problem));
+                Output::Words(words) => match self.executor.hooks.follow_up() {
+                    Some(message) => history.add_user_message(message),
+                    None => return Ok(words),
+                },
             }
         }
     }
 
-    /// `derailed` is set once an action of this turn was not performed; those after it are then not performed either.
-    async fn step(
-        &mut self,
-        call: &Call,
-        assessment: Assessment,
-        derailed: &mut bool,
-    ) -> Result<ToolResult, Halt> {
-        // It joins the record at once, so that a deadline in mid-step cannot lose it.
-        self.episode.steps.push(Step {
-            turn: self.account.turns(),
-            screenshot: self.episode.last_screenshot.clone(),
-            url: self.seen.url.clone(),
-            action: call.name.clone(),
-            arguments: call.args.clone().into(),
+    /// Gets a usable reply. Every attempt counts against the budgets.
+    async fn ask(&mut self, model: &mut impl Model, history: &mut History) -> Result<Output, Halt> {
+        let mut retries_left = UNUSABLE_REPLY_RETRIES;
+        loop {
+            self.executor.begin_turn()?;
+            let reply = history.send(model).await?;
+            self.executor.account.spend(history.usage_of(&reply));
+
+            let problem = match history.add_reply(reply) {
+                Ok(output) => return Ok(output),
+                Err(problem) => problem,
+            };
+            if matches!(problem, UnusableReply::Blocked(_)) {
+                return Err(Halt::new(Exit::SafetyBlock, problem.to_string()));
+            }
+            if retries_left == 0 {
+                return Err(Halt::new(Exit::BadReply, problem.to_string()));
+            }
+            retries_left -= 1;
+        }
+    }
+
+    /// Executes the calls of one turn in order, and returns a result for each.
+    async fn execute_calls(&mut self, calls: &[Call]) -> Result<Vec<ToolResult>, Halt> {
+        let mut results = Vec::new();
+        let mut any_skipped = false;
+        for (call, assessment) in assess_calls(&self.settings.guard, calls) {
+            // The step is recorded first, so that a deadline in the middle of it cannot lose it.
+            let index = self.steps.len();
+            self.steps.push(self.new_step(call, &assessment));
+            let step = &mut self.steps[index];
+
+            let execution = self.executor.execute(step, assessment, any_skipped).await;
+            // The hooks also see the step that ends the run.
+            self.executor.hooks.step(step);
+            let acknowledged = execution?;
+
+            if !step.executed {
+                any_skipped = true;
+            }
+            let page = &self.executor.page;
+            let result = messages::result_for(call, page, &step.problems, acknowledged);
+            results.push(result);
+        }
+        Ok(results)
+    }
+
+    fn new_step(&self, call: &Call, assessment: &Assessment) -> Step {
+        Step {
+            turn: self.executor.account.turns(),
+            screenshot: self.executor.screenshot_name.clone(),
+            url: self.executor.page.url.clone(),
             guard: assessment.verdict().into(),
             guard_reason: assessment.reason(),
             pixel: assessment.pixel(),
-            ..Step::default()
-        });
-        let at = self.episode.steps.len() - 1;
-        let acknowledged = self.attempt(at, assessment, *derailed).await;
-        let step = &mut self.episode.steps[at];
-        self.witness.step(step);
-        *derailed |= !step.executed;
-
-        let mut fields = json!({"url": self.seen.url});
-        // Google wants the key on every flagged call. It is true only for what was approved and performed.
-        let acknowledged = acknowledged?;
-        if call.safety_decision().is_some() {
-            fields["safety_acknowledgement"] = acknowledged.into();
-        }
-        if !step.problems.is_empty() {
-            fields["error"] = step.problems.join("; ").into();
-        }
-        Ok(ToolResult::new(call, &fields, Some(self.screenshot())))
-    }
-
-    /// Returns whether the step was acknowledged.
-    async fn attempt(
-        &mut self,
-        at: usize,
-        assessment: Assessment,
-        derailed: bool,
-    ) -> Result<bool, Halt> {
-        let cleared = match assessment {
-            Assessment::Stop(why) => return Err(Halt(Exit::GuardStop, why)),
-            _ if derailed => Err("an earlier action of this turn was not performed".into()),
-            Assessment::Ready(cleared) => Ok(cleared),
-            Assessment::Review(proposal) => self.review(at, proposal).await?,
-        };
-        let (started, mut acknowledged) = (Instant::now(), false);
-        match cleared {
-            Ok(cleared) => {
-                let wait = if let Action::Wait(time) = cleared.action() {
-                    *time
-                } else {
-                    Duration::ZERO
-                };
-                self.account.begin_step(self.started.elapsed(), wait)?;
-                acknowledged = cleared.is_acknowledged();
-                let step = &mut self.episode.steps[at];
-                self.witness.performing(step);
-                step.executed = true;
-                // It may have taken effect all the same, so it is never repeated: the next look tells.
-                step.problems.extend(
-                    self.tab
-                        .perform(cleared)
-                        .await
-                        .err()
-                        .map(|error| error.to_string()),
-                );
-            }
-            Err(why) => self.episode.steps[at]
-                .problems
-                .push(format!("not performed: {why}")),
-        }
-        self.look().await?;
-        let step = &mut self.episode.steps[at];
-        step.problems.extend(self.seen.problems.clone());
-        step.browser_ms = started.elapsed().as_secs_f64() * 1000.0;
-        Ok(acknowledged)
-    }
-
-    /// The inner error says why the loop must look again instead of acting.
-    async fn review(
-        &mut self,
-        at: usize,
-        proposal: Proposal,
-    ) -> Result<Result<Cleared, String>, Halt> {
-        let before = self.tab.inspect(proposal.action().pixel()).await?;
-        if before.layout != self.seen.layout {
-            return Ok(Err("the page changed after the screenshot".into()));
-        }
-        let consequence = Consequence::of(proposal.action(), &before.element);
-        let repeats = matches!(proposal.action(), Action::Click { count: 2.., .. });
-        if repeats && !matches!(consequence, Consequence::Harmless | Consequence::Unknown) {
-            return Ok(Err(format!(
-                "each click would be a {consequence} of its own; click once"
-            )));
-        }
-        let proposal = match Approvals::waive(proposal, consequence) {
-            Ok(cleared) => {
-                self.episode.steps[at].approval =
-                    Some("none needed: it only moves about or fills in a field".into());
-                return Ok(Ok(cleared));
-            }
-            Err(proposal) => proposal,
-        };
-        let step = &mut self.episode.steps[at];
-        let mut shown = crate::json::object(&step.arguments);
-        shown.retain(|name, _| name != "intent" && name != "safety_decision");
-        let question = Question {
-            action: format!("{} {}", step.action, json!(shown)),
-            url: &self.seen.url,
-            consequence,
-            label: before.label_for(proposal.action()),
-            confirmation: proposal.confirmation(),
-        };
-        let asked = Instant::now();
-        let (note, exit) = match self.approver.ask(&question).await {
-            Answer::Yes(who) => (format!("{consequence}, approved by {who}"), None),
-            Answer::No(who) => (
-                format!("{consequence}, declined by {who}"),
-                Some(Exit::ConfirmationDeclined),
-            ),
-            Answer::Nobody(why) => (
-                format!("{consequence}, waiting: {why}"),
-                Some(Exit::ConfirmationPending),
-            ),
-        };
-        step.approval = Some(note.clone());
-        if let Some(exit) = exit {
-            return Err(Halt(exit, format!("{question} ({note})")));
-        }
-        let environment = self.tab.id().to_owned();
-        self.approvals.grant(
-            Binding {
-                action: proposal.action().clone(),
-                environment,
-                page: before.fingerprint(&self.seen),
-            },
-            asked,
-        );
-
-        let picture = self.tab.observe().await?;
-        let now = self.tab.inspect(proposal.action().pixel()).await?;
-        let redeemed = self.approvals.redeem(
-            proposal,
-            self.tab.id(),
-            now.fingerprint(&picture),
-            Instant::now(),
-        );
-        Ok(redeemed.map_err(|void| void.to_string()))
-    }
-
-    async fn look(&mut self) -> Result<(), Halt> {
-        self.seen = match self.tab.observe().await {
-            Ok(seen) => seen,
-            // Looking has no effect, so it alone may be tried again.
-            Err(BrowserError::Command(_)) => self.tab.observe().await?,
-            Err(fatal) => return Err(fatal.into()),
-        };
-        self.account.observe(self.seen.fingerprint());
-        self.episode.last_screenshot = self.witness.screenshot(&self.screenshot().bytes());
-        Ok(())
-    }
-
-    fn screenshot(&self) -> Image {
-        Image {
-            media_type: "image/png",
-            base64: self.seen.png_base64.clone(),
+            ..messages::step_for(call)
         }
     }
+
+    fn end(self, halt: Halt) -> Ended {
+        let episode = Episode {
+            prompt: self.settings.prompt.clone(),
+            viewport: self.settings.guard.viewport.size(),
+            steps: self.steps,
+            last_screenshot: self.executor.screenshot_name,
+            exit: halt.exit.to_string(),
+            exit_detail: halt.detail,
+            ..Episode::default()
+        };
+        Ended {
+            exit: halt.exit,
+            episode,
+            failure: halt.failure.map(|failure| *failure),
+        }
+    }
+}
+
+/// Pairs each call with the guard's assessment.
+///
+/// If the guard stops a call, only that one is returned: the rest of its turn is not trusted.
+fn assess_calls<'a>(guard: &Guard, calls: &'a [Call]) -> Vec<(&'a Call, Assessment)> {
+    let mut assessed = Vec::new();
+    for call in calls {
+        let assessment = guard.assess(call);
+        if matches!(assessment, Assessment::Stop(_)) {
+            return vec![(call, assessment)];
+        }
+        assessed.push((call, assessment));
+    }
+    assessed
 }

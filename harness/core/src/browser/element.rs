@@ -32,4 +32,3 @@ pub struct Form {
     /// The label of the button that would send it.
     pub button: String,
 }
-

@@ -10,8 +10,8 @@ mod tab;
 
 use std::sync::Arc;
 
-use serde_json::json;
 pub use element::{Element, Form};
+use serde_json::json;
 pub use tab::{Inspection, Snapshot, Tab, TabOptions};
 
 use self::connection::Connection;

@@ -12,10 +12,10 @@ use url::{Origin, Url};
 
 use super::BrowserError;
 use super::connection::Connection;
+use super::element::Element;
 use super::events::Context;
 use super::fence::{Fence, bypass_list};
 use super::input::Hands;
-use super::element::Element;
 use crate::guard::{Action, Cleared, Pixel, Viewport};
 use crate::json::text;
 

@@ -1,0 +1,180 @@
+//! What the loop says to the model, and how it reads the replies.
+//!
+//! No other part of the loop looks inside a conversation, a reply or a call, or knows the names of
+//! Gemini's fields.
+
+use loopproof_reports::Step;
+use serde_json::{Value, json};
+
+use super::exit::Exit;
+use super::halt::Halt;
+use super::model::Model;
+use crate::browser::Snapshot;
+use crate::conversation::{Conversation, Image, Tool, ToolResult, Turn};
+use crate::failure::Failure;
+use crate::guard::Guard;
+use crate::reply::{Call, Ending, Reply, Usage};
+
+/// The same number as in Google's reference agent.
+const SCREENSHOTS_KEPT: usize = 3;
+const MOST_CALLS_IN_A_TURN: usize = 32;
+
+/// What a request is taken to cost when the endpoint reports no usage.
+const ESTIMATED_TOKENS_PER_SCREENSHOT: u64 = 1500;
+const ESTIMATED_OUTPUT_TOKENS: u64 = 500;
+
+/// The HTTP statuses that object to the content of a request.
+const REJECTING_STATUSES: [u16; 4] = [400, 404, 413, 422];
+
+/// Arguments in which the model explains a call. They do not change what it does.
+const EXPLANATORY_ARGUMENTS: [&str; 2] = ["intent", "safety_decision"];
+
+/// What the model did with its turn.
+pub enum Output {
+    /// It made no call, and said this.
+    Words(String),
+    Calls(Vec<Call>),
+}
+
+/// Why the loop cannot act on a reply.
+#[derive(Debug, thiserror::Error)]
+pub enum UnusableReply {
+    #[error("the request was blocked: {0}")]
+    Blocked(String),
+    #[error("the reply ended with {0}")]
+    Unfinished(String),
+    #[error("the reply is empty")]
+    Empty,
+    #[error("the reply holds {0} calls")]
+    TooManyCalls(usize),
+}
+
+/// The conversation of one run.
+pub struct History {
+    conversation: Conversation,
+}
+
+impl History {
+    /// Starts with the task and the first screenshot, and declares the computer tool.
+    pub fn new(prompt: &str, page: &Snapshot, guard: &Guard, injection_detection: bool) -> Self {
+        let tool = Tool {
+            excluded: guard.excluded.clone(),
+            injection_detection,
+            ..Tool::default()
+        };
+        let conversation = Conversation::new(prompt, Some(screenshot(page))).with_tool(tool);
+        Self { conversation }
+    }
+
+    /// Sends the conversation, with its latest screenshots only.
+    pub async fn send(&mut self, model: &mut impl Model) -> Result<Reply, Halt> {
+        self.conversation.prune_screenshots(SCREENSHOTS_KEPT);
+        match model.reply(&self.conversation).await {
+            Ok(reply) => Ok(reply),
+            Err(failure) => Err(Halt::request_failed(self.exit_for(&failure), failure)),
+        }
+    }
+
+    fn exit_for(&self, failure: &Failure) -> Exit {
+        let sent_results = matches!(self.conversation.turns.last(), Some(Turn::Results(_)));
+        match failure {
+            Failure::Refused(refusal)
+                if sent_results && REJECTING_STATUSES.contains(&refusal.status) =>
+            {
+                Exit::ResultRejected
+            }
+            Failure::BadReply(_) | Failure::BadStream(_) | Failure::TooLarge(_) => Exit::BadReply,
+            _ => Exit::ApiError,
+        }
+    }
+
+    /// What a reply cost. Without an estimate, omitting the usage would switch the budgets off.
+    pub fn usage_of(&self, reply: &Reply) -> Usage {
+        if let Some(usage) = reply.usage {
+            return usage;
+        }
+        let screenshots = self.conversation.turns.len().min(SCREENSHOTS_KEPT);
+        Usage {
+            input: ESTIMATED_TOKENS_PER_SCREENSHOT * screenshots as u64,
+            output: ESTIMATED_OUTPUT_TOKENS,
+            total: 0,
+        }
+    }
+
+    /// Adds the model's turn. An unusable reply is left out, so the request can be sent again.
+    pub fn add_reply(&mut self, reply: Reply) -> Result<Output, UnusableReply> {
+        check_usable(&reply)?;
+        self.conversation.hear(&reply);
+        if reply.calls.is_empty() {
+            Ok(Output::Words(reply.text))
+        } else {
+            Ok(Output::Calls(reply.calls))
+        }
+    }
+
+    pub fn add_user_message(&mut self, text: String) {
+        self.conversation.say(text, None);
+    }
+
+    pub fn add_results(&mut self, results: Vec<ToolResult>) {
+        self.conversation.answer(results);
+    }
+}
+
+fn check_usable(reply: &Reply) -> Result<(), UnusableReply> {
+    match reply.ending {
+        Ending::Blocked => Err(UnusableReply::Blocked(reply.reason.clone())),
+        Ending::Truncated | Ending::Failed => Err(UnusableReply::Unfinished(reply.reason.clone())),
+        Ending::Normal if reply.calls.is_empty() && reply.text.trim().is_empty() => {
+            Err(UnusableReply::Empty)
+        }
+        Ending::Normal if reply.calls.len() > MOST_CALLS_IN_A_TURN => {
+            Err(UnusableReply::TooManyCalls(reply.calls.len()))
+        }
+        Ending::Normal => Ok(()),
+    }
+}
+
+/// A step that holds only the call's name and arguments.
+pub fn step_for(call: &Call) -> Step {
+    Step {
+        action: call.name.clone(),
+        arguments: call.args.clone().into(),
+        ..Step::default()
+    }
+}
+
+/// A step's action and arguments, as an approver is shown them.
+pub fn describe_action(step: &Step) -> String {
+    let mut arguments = crate::json::object(&step.arguments);
+    arguments.retain(|name, _| !EXPLANATORY_ARGUMENTS.contains(&name.as_str()));
+    format!("{} {}", step.action, Value::Object(arguments))
+}
+
+/// What the model is told about a call: the page that it led to, and whatever went wrong.
+///
+/// `acknowledged` says that the call was flagged, approved and performed.
+pub fn result_for(
+    call: &Call,
+    page: &Snapshot,
+    problems: &[String],
+    acknowledged: bool,
+) -> ToolResult {
+    let mut fields = json!({"url": page.url});
+    // Google wants the field on every flagged call, even one that was not performed.
+    if call.safety_decision().is_some() {
+        fields["safety_acknowledgement"] = acknowledged.into();
+    }
+    if !problems.is_empty() {
+        fields["error"] = problems.join("; ").into();
+    }
+    ToolResult::new(call, &fields, Some(screenshot(page)))
+}
+
+/// The image shares its data with the snapshot.
+pub fn screenshot(page: &Snapshot) -> Image {
+    Image {
+        media_type: "image/png",
+        base64: page.png_base64.clone(),
+    }
+}
