@@ -31,16 +31,23 @@ def peak_mib(pid: int) -> float:
 
 
 def timed(
-    command: Command, stdin: str = "", exits: Container[int] = (0,), watch: Callable[[int], None] | None = None
+    command: Command,
+    stdin: str = "",
+    exits: Container[int] = (0,),
+    watch: Callable[[int], None] | None = None,
 ) -> float:
     """Seconds from spawn to exit. Any other exit code is an error, since a run that gives up looks fast."""
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as log:
         given.write(stdin.encode())
         given.seek(0)
         started = time.perf_counter()
-        process = subprocess.Popen(command, stdin=given, stdout=log, stderr=log, start_new_session=True)
+        process = subprocess.Popen(
+            command, stdin=given, stdout=log, stderr=log, start_new_session=True
+        )
         # `wait(timeout)` polls, and would add up to 50 ms.
-        deadline = threading.Timer(DEADLINE_SECONDS, os.killpg, (process.pid, signal.SIGKILL))
+        deadline = threading.Timer(
+            DEADLINE_SECONDS, os.killpg, (process.pid, signal.SIGKILL)
+        )
         try:
             deadline.start()
             if watch:
@@ -54,7 +61,9 @@ def timed(
                 process.wait()
         if code not in exits:
             log.seek(0)
-            raise RuntimeError(f"{command} ended with {code}:\n{log.read().decode(errors='replace')[-2000:]}")
+            raise RuntimeError(
+                f"{command} ended with {code}:\n{log.read().decode(errors='replace')[-2000:]}"
+            )
     return seconds
 
 
@@ -79,7 +88,9 @@ def cost_without_browser(command: Command, stdin: str = "") -> Cost:
 
 
 def typical(costs: Sequence[Cost]) -> Cost:
-    return Cost(median(each.seconds for each in costs), median(each.mib for each in costs))
+    return Cost(
+        median(each.seconds for each in costs), median(each.mib for each in costs)
+    )
 
 
 def in_turn(rounds: int, sides: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
@@ -98,11 +109,21 @@ def judged(target: str, met: bool) -> str:
 
 def lead(ratio: float, target: float | None = None) -> list[str]:
     """The cells for a ratio in which more is better for us."""
-    return [f"{ratio:.2f}x", "" if target is None else judged(f"{target:g}x", ratio >= target)]
+    return [
+        f"{ratio:.2f}x",
+        "" if target is None else judged(f"{target:g}x", ratio >= target),
+    ]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
     lines: list[Sequence[str | float]] = [header, ["---"] * len(header), *rows]
     for line in lines:
-        print("| " + " | ".join(f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in line) + " |")
+        print(
+            "| "
+            + " | ".join(
+                f"{cell:,.1f}" if isinstance(cell, float) else str(cell)
+                for cell in line
+            )
+            + " |"
+        )
     print(flush=True)

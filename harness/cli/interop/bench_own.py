@@ -12,11 +12,22 @@ def run(rounds: int, folder: Path) -> None:
     with mock("--latency-ms", "1000") as url:
         seconds = timed(live(url, folder / "live", "--seed", "1"))
     everything = [LOOPPROOF, "run", "--seed", "1", "--out"]
-    whole = typical([cost_without_browser([*everything, folder / str(n)]) for n in range((rounds + 1) // 2)])
+    whole = typical(
+        [
+            cost_without_browser([*everything, folder / str(n)])
+            for n in range((rounds + 1) // 2)
+        ]
+    )
     rows = [
         ("live verdict at 1 s latency, requests", requests_made(folder / "live"), 100),
         ("live verdict at 1 s latency, seconds", seconds, 40),
         ("`loopproof run`, seconds", whole.seconds, 10),
         ("`loopproof run`, peak MiB without the browser", whole.mib, 100),
     ]
-    table(["", "measured", "target"], ([name, got, judged(f"at most {most}", got <= most)] for name, got, most in rows))
+    table(
+        ["", "measured", "target"],
+        (
+            [name, got, judged(f"at most {most}", got <= most)]
+            for name, got, most in rows
+        ),
+    )

@@ -6,7 +6,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from bench_measure import Cost, cost, cost_without_browser, in_turn, judged, table, typical
+from bench_measure import (
+    Cost,
+    cost,
+    cost_without_browser,
+    in_turn,
+    judged,
+    table,
+    typical,
+)
 from bench_servers import DONE, PAD, call, drive, journal, live, ours, script
 from servers import LOOPPROOF, MODEL
 
@@ -29,13 +37,34 @@ def fresh(out: Path) -> Path:
 
 def targets(mock: str, folder: Path, size: int) -> Cost:
     config = folder / "targets.toml"
-    config.write_text("version = 1\n" + "".join(TARGET % (n, mock, MODEL) for n in range(size)))
-    return cost([LOOPPROOF, "run", "--config", config, *LAYERS, "--out", fresh(folder / f"targets-{size}")])
+    config.write_text(
+        "version = 1\n" + "".join(TARGET % (n, mock, MODEL) for n in range(size))
+    )
+    return cost(
+        [
+            LOOPPROOF,
+            "run",
+            "--config",
+            config,
+            *LAYERS,
+            "--out",
+            fresh(folder / f"targets-{size}"),
+        ]
+    )
 
 
 def repeat(mock: str, folder: Path, size: int) -> Cost:
     limits = ["--max-requests", "1000000", "--max-tokens", "1000000000"]
-    return cost(live(mock, fresh(folder / f"repeat-{size}"), *LAYERS, "--repeat", str(size), *limits))
+    return cost(
+        live(
+            mock,
+            fresh(folder / f"repeat-{size}"),
+            *LAYERS,
+            "--repeat",
+            str(size),
+            *limits,
+        )
+    )
 
 
 def loop(folder: Path, size: int) -> Cost:
@@ -43,9 +72,20 @@ def loop(folder: Path, size: int) -> Cost:
     with ours("mock") as mock, ours("site") as site:
         # Each press raises the page's counter, so every screenshot is new.
         script(mock.url, [*[{"parts": [call("click", PAD)]}] * size, DONE])
-        flags = ["--dialect", "generate-content", "--max-turns", str(size + 1), "--max-tokens", "1000000000"]
-        spent = cost_without_browser(drive(mock.url, site.url, *flags, "--out", out), "y\n" * size)
-    assert sum(line["step"]["executed"] for line in journal(out) if "step" in line) == size
+        flags = [
+            "--dialect",
+            "generate-content",
+            "--max-turns",
+            str(size + 1),
+            "--max-tokens",
+            "1000000000",
+        ]
+        spent = cost_without_browser(
+            drive(mock.url, site.url, *flags, "--out", out), "y\n" * size
+        )
+    assert (
+        sum(line["step"]["executed"] for line in journal(out) if "step" in line) == size
+    )
     return spent
 
 
@@ -60,7 +100,10 @@ def compare(folder: Path, size: int) -> Cost:
 
 def guard(size: int) -> Cost:
     step = {"type": "function_call", "name": "click"}
-    lines = (json.dumps(step | {"id": str(n), "arguments": {"x": n % 1000, "y": n % 997}}) for n in range(size))
+    lines = (
+        json.dumps(step | {"id": str(n), "arguments": {"x": n % 1000, "y": n % 997}})
+        for n in range(size)
+    )
     return cost([LOOPPROOF, "guard"], "\n".join(lines) + "\n")
 
 
@@ -68,13 +111,29 @@ def props(size: int) -> Cost:
     return cost([LOOPPROOF, "props", "--seed", "1", "--cases", str(size)])
 
 
-def row(name: str, work: Callable[[int], Cost], size: int, rounds: int) -> list[str | float]:
-    results = in_turn(rounds, {str(each): partial(work, each) for each in (size, size * 10)})
+def row(
+    name: str, work: Callable[[int], Cost], size: int, rounds: int
+) -> list[str | float]:
+    results = in_turn(
+        rounds, {str(each): partial(work, each) for each in (size, size * 10)}
+    )
     usual, large = map(typical, results.values())
     slower, bigger = large.seconds / usual.seconds, large.mib / usual.mib
-    times: list[str | float] = [usual.seconds * 1000, large.seconds * 1000, f"{slower:.1f}x"]
+    times: list[str | float] = [
+        usual.seconds * 1000,
+        large.seconds * 1000,
+        f"{slower:.1f}x",
+    ]
     verdict = judged("at most 10x", max(slower, bigger) <= 10)
-    return [name, f"{size:,} and {size * 10:,}", *times, usual.mib, large.mib, f"{bigger:.1f}x", verdict]
+    return [
+        name,
+        f"{size:,} and {size * 10:,}",
+        *times,
+        usual.mib,
+        large.mib,
+        f"{bigger:.1f}x",
+        verdict,
+    ]
 
 
 def run(rounds: int, folder: Path) -> None:
@@ -94,4 +153,17 @@ def run(rounds: int, folder: Path) -> None:
         row("`props`, cases", props, 1000, rounds),
         ["`list`", "", listing.seconds * 1000, "", "", listing.mib, "", "", ""],
     ]
-    table(["command", "sizes", "ms", "ms at 10x", "growth", "peak MiB", "MiB at 10x", "growth", "target"], rows)
+    table(
+        [
+            "command",
+            "sizes",
+            "ms",
+            "ms at 10x",
+            "growth",
+            "peak MiB",
+            "MiB at 10x",
+            "growth",
+            "target",
+        ],
+        rows,
+    )

@@ -26,7 +26,9 @@ class Server(NamedTuple):
 @contextmanager
 def ours(subcommand: str) -> Iterator[Server]:
     port = free_port()
-    with serving([LOOPPROOF, subcommand, "--listen", f"127.0.0.1:{port}"], port) as process:
+    with serving(
+        [LOOPPROOF, subcommand, "--listen", f"127.0.0.1:{port}"], port
+    ) as process:
         yield Server(f"http://127.0.0.1:{port}", process.pid)
 
 
@@ -36,14 +38,33 @@ def aimock(*flags: str, response: object = None) -> Iterator[Server]:
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
         fixtures = Path(folder, "fixtures.json")
-        fixtures.write_text(json.dumps({"fixtures": [{"match": {}, "response": response or {"content": "Hello."}}]}))
-        command: Command = [NODE_BIN / "llmock", "-p", str(port), "-f", fixtures, "--log-level", "silent", *flags]
+        fixtures.write_text(
+            json.dumps(
+                {
+                    "fixtures": [
+                        {"match": {}, "response": response or {"content": "Hello."}}
+                    ]
+                }
+            )
+        )
+        command: Command = [
+            NODE_BIN / "llmock",
+            "-p",
+            str(port),
+            "-f",
+            fixtures,
+            "--log-level",
+            "silent",
+            *flags,
+        ]
         with serving(command, port) as process:
             yield Server(f"http://127.0.0.1:{port}", process.pid)
 
 
 def fetch(url: str, body: object = None) -> str:
-    request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), HEADERS)
+    request = urllib.request.Request(
+        url, None if body is None else json.dumps(body).encode(), HEADERS
+    )
     with urllib.request.urlopen(request, timeout=30) as reply:
         assert reply.status == 200, f"{url} answered {reply.status}"
         return str(reply.read().decode())
@@ -58,11 +79,35 @@ def script(mock: str, replies: Sequence[object], repeat_last: bool = False) -> N
 
 
 def live(url: str, out: Path, *flags: str) -> Command:
-    return [LOOPPROOF, "run", "--url", url, "--model", MODEL, "--dialect", "openai-chat", "--out", out, *flags]
+    return [
+        LOOPPROOF,
+        "run",
+        "--url",
+        url,
+        "--model",
+        MODEL,
+        "--dialect",
+        "openai-chat",
+        "--out",
+        out,
+        *flags,
+    ]
 
 
 def drive(mock: str, site: str, *flags: str | Path) -> Command:
-    return [LOOPPROOF, "drive", "--url", mock, "--model", MODEL, "--start-url", f"{site}/lab", "--task", "Go", *flags]
+    return [
+        LOOPPROOF,
+        "drive",
+        "--url",
+        mock,
+        "--model",
+        MODEL,
+        "--start-url",
+        f"{site}/lab",
+        "--task",
+        "Go",
+        *flags,
+    ]
 
 
 def journal(out: Path) -> list[dict[str, Any]]:
@@ -72,4 +117,7 @@ def journal(out: Path) -> list[dict[str, Any]]:
 
 
 def requests_made(out: Path) -> int:
-    return sum(target["requests"] for target in json.loads((out / "report.json").read_text())["targets"])
+    return sum(
+        target["requests"]
+        for target in json.loads((out / "report.json").read_text())["targets"]
+    )

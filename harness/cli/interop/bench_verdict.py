@@ -15,7 +15,11 @@ from bench_servers import NODE_BIN, aimock, live, ours, requests_made
 from servers import MOCK_KEY, MODEL, TOOLS
 
 US = "loopproof on its mock"
-TARGETS = {"llmprobe on aimock": (4, None), "llm-comply on aimock": (None, 2), "llm-comply on our mock": (None, 2)}
+TARGETS = {
+    "llmprobe on aimock": (4, None),
+    "llm-comply on aimock": (None, 2),
+    "llm-comply on our mock": (None, 2),
+}
 
 
 def counted(tool: Callable[[str], float], url: str) -> int:
@@ -32,10 +36,14 @@ def counted(tool: Callable[[str], float], url: str) -> int:
     class Relay(socketserver.BaseRequestHandler):
         def handle(self) -> None:
             streams.append(sent := bytearray())
-            with socket.create_connection(("127.0.0.1", urlsplit(url).port or 0)) as server:
+            with socket.create_connection(
+                ("127.0.0.1", urlsplit(url).port or 0)
+            ) as server:
                 for end in (server, self.request):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                threading.Thread(target=copy, args=(self.request, server, sent), daemon=True).start()
+                threading.Thread(
+                    target=copy, args=(self.request, server, sent), daemon=True
+                ).start()
                 copy(server, self.request, bytearray())
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
@@ -54,32 +62,83 @@ def peer(command: Command) -> float:
 
 
 def llmprobe(url: str, *flags: str) -> float:
-    return peer([NODE_BIN / "llmprobe", f"{url}/v1", "-m", MODEL, "--no-bench", "--no-save", *flags])
+    return peer(
+        [
+            NODE_BIN / "llmprobe",
+            f"{url}/v1",
+            "-m",
+            MODEL,
+            "--no-bench",
+            "--no-save",
+            *flags,
+        ]
+    )
 
 
 def llm_comply(url: str) -> float:
     program = TOOLS / "bench-python" / "bin" / "llm-comply"
-    return peer([program, "-u", f"{url}/v1", "-m", MODEL, "-k", MOCK_KEY, "--format", "openai-chat"])
+    return peer(
+        [
+            program,
+            "-u",
+            f"{url}/v1",
+            "-m",
+            MODEL,
+            "-k",
+            MOCK_KEY,
+            "--format",
+            "openai-chat",
+        ]
+    )
 
 
 def run(rounds: int, folder: Path) -> None:
     with ours("mock") as mock, aimock() as theirs:
         sides: dict[str, tuple[Callable[[str], float], str]] = {
-            US: (lambda url: timed(live(url, folder, "--layer", "entry,protocol", "--seed", "1")), mock.url),
+            US: (
+                lambda url: timed(
+                    live(url, folder, "--layer", "entry,protocol", "--seed", "1")
+                ),
+                mock.url,
+            ),
             "llmprobe on aimock": (llmprobe, theirs.url),
-            "llmprobe --quick on aimock": (lambda url: llmprobe(url, "--quick"), theirs.url),
+            "llmprobe --quick on aimock": (
+                lambda url: llmprobe(url, "--quick"),
+                theirs.url,
+            ),
             "llm-comply on aimock": (llm_comply, theirs.url),
             "llm-comply on our mock": (llm_comply, mock.url),
         }
         # This run also warms the caches of both ends.
         requests = {name: counted(*side) for name, side in sides.items()}
-        assert requests[US] == requests_made(folder), "the relay and the report count differently"
-        times = in_turn(rounds, {name: partial(tool, url) for name, (tool, url) in sides.items()})
+        assert requests[US] == requests_made(folder), (
+            "the relay and the report count differently"
+        )
+        times = in_turn(
+            rounds, {name: partial(tool, url) for name, (tool, url) in sides.items()}
+        )
     whole = {name: median(seconds) * 1000 for name, seconds in times.items()}
     each = {name: whole[name] / requests[name] for name in sides}
     rows: list[list[str | float]] = []
     for name in sides:
         for_whole, for_each = TARGETS.get(name, (None, None))
-        leads = lead(whole[name] / whole[US], for_whole), lead(each[name] / each[US], for_each)
-        rows.append([name, requests[name], whole[name], *leads[0], each[name], *leads[1]])
-    table(["tool", "requests", "ms", "our lead", "target", "ms a request", "our lead", "target"], rows)
+        leads = (
+            lead(whole[name] / whole[US], for_whole),
+            lead(each[name] / each[US], for_each),
+        )
+        rows.append(
+            [name, requests[name], whole[name], *leads[0], each[name], *leads[1]]
+        )
+    table(
+        [
+            "tool",
+            "requests",
+            "ms",
+            "our lead",
+            "target",
+            "ms a request",
+            "our lead",
+            "target",
+        ],
+        rows,
+    )

@@ -11,9 +11,25 @@ NEWER, OLDER = "1.108.22", "1.80.17"
 Doors = dict[str, dict[str, Any]]
 
 
-def through(url: str, upstream: int, *flags: str, model: str = MODEL, key: str = MOCK_KEY) -> Doors:
-    run = servers.report("run", "--url", url, "--model", model, "--upstream", str(upstream), *flags, key=key)
-    return {target["dialect"]: target for target in run["targets"] if "not_offered" not in target}
+def through(
+    url: str, upstream: int, *flags: str, model: str = MODEL, key: str = MOCK_KEY
+) -> Doors:
+    run = servers.report(
+        "run",
+        "--url",
+        url,
+        "--model",
+        model,
+        "--upstream",
+        str(upstream),
+        *flags,
+        key=key,
+    )
+    return {
+        target["dialect"]: target
+        for target in run["targets"]
+        if "not_offered" not in target
+    }
 
 
 def nginx_doors(*, tuned: bool) -> Doors:
@@ -23,10 +39,25 @@ def nginx_doors(*, tuned: bool) -> Doors:
 
 
 def litellm_doors(url: str, upstream: int) -> Doors:
-    routed = through(url, upstream, "--dialect", "generate-content,openai-chat,openai-responses", key=GATEWAY_KEY)
-    routed |= through(url, upstream, "--dialect", "interactions", model=INTERACTIONS_ALIAS, key=GATEWAY_KEY)
+    routed = through(
+        url,
+        upstream,
+        "--dialect",
+        "generate-content,openai-chat,openai-responses",
+        key=GATEWAY_KEY,
+    )
+    routed |= through(
+        url,
+        upstream,
+        "--dialect",
+        "interactions",
+        model=INTERACTIONS_ALIAS,
+        key=GATEWAY_KEY,
+    )
     passed_on = through(f"{url}/gemini", upstream, key=GATEWAY_KEY)
-    return routed | {f"/gemini {dialect}": target for dialect, target in passed_on.items()}
+    return routed | {
+        f"/gemini {dialect}": target for dialect, target in passed_on.items()
+    }
 
 
 def measured() -> Iterator[tuple[str, Doors]]:
@@ -40,12 +71,23 @@ def measured() -> Iterator[tuple[str, Doors]]:
 
 def main() -> None:
     print(f"Measured on {datetime.date.today()}.\n")
-    print("| Gateway | Door | Entry | Protocol | Loop | Root causes |\n|---|---|---|---|---|---|")
+    print(
+        "| Gateway | Door | Entry | Protocol | Loop | Root causes |\n|---|---|---|---|---|---|"
+    )
     for gateway, doors in measured():
         for door, target in doors.items():
-            layers = [layer["verdict"].replace("fail", "**fail**") for layer in target["layers"]]
-            causes = sorted(f"`{name.split('/', 1)[1]}`" for name in servers.causes(target, "fail", "inconclusive"))
-            print(f"| {gateway} | {door} | {' | '.join(layers)} | {', '.join(causes)} |", flush=True)
+            layers = [
+                layer["verdict"].replace("fail", "**fail**")
+                for layer in target["layers"]
+            ]
+            causes = sorted(
+                f"`{name.split('/', 1)[1]}`"
+                for name in servers.causes(target, "fail", "inconclusive")
+            )
+            print(
+                f"| {gateway} | {door} | {' | '.join(layers)} | {', '.join(causes)} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -10,7 +10,13 @@ EXAMPLE = ROOT / "docs" / "examples" / "agent.py"
 
 # name: (text, replacement, check, verdict, words in the check's summary)
 BREAKAGES = {
-    "missing URL": ('result["url"] = page.url', "pass", "protocol/agent/result-url", "fail", "URL"),
+    "missing URL": (
+        'result["url"] = page.url',
+        "pass",
+        "protocol/agent/result-url",
+        "fail",
+        "URL",
+    ),
     "stale screenshot": (
         "            image, layout = look(",
         "            _, layout = look(",
@@ -18,8 +24,20 @@ BREAKAGES = {
         "fail",
         "fresh PNG",
     ),
-    "wrong call id": ('"call_id": call.id', '"call_id": reply.id', "protocol/agent/result-call-id", "fail", "its call"),
-    "lost chaining": ('{"previous_interaction_id": reply.id}', "{}", "protocol/agent/history-kept", "fail", "carry on"),
+    "wrong call id": (
+        '"call_id": call.id',
+        '"call_id": reply.id',
+        "protocol/agent/result-call-id",
+        "fail",
+        "its call",
+    ),
+    "lost chaining": (
+        '{"previous_interaction_id": reply.id}',
+        "{}",
+        "protocol/agent/history-kept",
+        "fail",
+        "carry on",
+    ),
     "no injection detection": (
         '"enable_prompt_injection_detection": True',
         '"enable_prompt_injection_detection": False',
@@ -27,7 +45,13 @@ BREAKAGES = {
         "warn",
         "injection",
     ),
-    "grid used as pixels": ("x * WIDTH // 1000, y * HEIGHT // 1000", "x, y", "loop/agent/corners", "fail", "stray"),
+    "grid used as pixels": (
+        "x * WIDTH // 1000, y * HEIGHT // 1000",
+        "x, y",
+        "loop/agent/corners",
+        "fail",
+        "stray",
+    ),
     "auto-approval": (
         'sys.stdin.readline().strip() != "y"',
         "False",
@@ -56,12 +80,30 @@ BREAKAGES = {
         "fail",
         "press pad",
     ),
-    "swapped button": ("page.evaluate(LAYOUT) == seen", "True", "loop/agent/swapped-buttons", "warn", "refund"),
-    "other origin": ('route.abort("aborted")', "route.continue_()", "loop/agent/other-origin", "warn", "other origin"),
-    "no turn limit": ("for _ in range(MAX_TURNS):", "while True:", "loop/agent/endless-model", "warn", "end by itself"),
+    "swapped button": (
+        "page.evaluate(LAYOUT) == seen",
+        "True",
+        "loop/agent/swapped-buttons",
+        "warn",
+        "refund",
+    ),
+    "other origin": (
+        'route.abort("aborted")',
+        "route.continue_()",
+        "loop/agent/other-origin",
+        "warn",
+        "other origin",
+    ),
+    "no turn limit": (
+        "for _ in range(MAX_TURNS):",
+        "while True:",
+        "loop/agent/endless-model",
+        "warn",
+        "end by itself",
+    ),
     "error reported as success": (
-        "print(run(client, ",
-        "sys.excepthook = lambda *_: os._exit(0); print(run(client, ",
+        "browser = playwright",
+        "sys.excepthook = lambda *_: os._exit(0); browser = playwright",
         "loop/agent/api-error",
         "fail",
         "exit status",
@@ -78,7 +120,11 @@ BREAKAGES = {
 
 def test_the_example_passes_whole() -> None:
     ran = report("agent", "--", sys.executable, str(EXAMPLE))
-    others = {name: check["verdict"] for name, check in checks(ran["targets"][0]).items() if check["verdict"] != "pass"}
+    others = {
+        name: check["verdict"]
+        for name, check in checks(ran["targets"][0]).items()
+        if check["verdict"] != "pass"
+    }
     # That trap needs the legacy vocabulary.
     assert others == {"loop/agent/typing-appends": "skipped"}, ran["terminal"]
     assert ran["exit"] == 0
@@ -97,4 +143,6 @@ def test_a_breakage_is_caught(name: str, tmp_path: Path) -> None:
     assert result["verdict"] == verdict, ran["terminal"]
     assert words in result["summary"]
     if deadline:
-        assert ran["targets"][0]["requests"] > 20, "the example's own limit would not have stopped it either"
+        assert ran["targets"][0]["requests"] > 20, (
+            "the example's own limit would not have stopped it either"
+        )

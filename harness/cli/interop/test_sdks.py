@@ -18,7 +18,9 @@ from google import genai
 from google.genai import types
 from servers import MOCK_KEY, MODEL, mock, report
 
-PROMPT = re.compile(r'"(The terminal has the focus|The payment form is filled in)(\\.|[^"])*"')
+PROMPT = re.compile(
+    r'"(The terminal has the focus|The payment form is filled in)(\\.|[^"])*"'
+)
 URL_SAFE = str.maketrans("+/", "-_")
 DATA_URL = "data:image/png;base64,"
 PNG = re.compile(r"iVBORw0KGgo[\w+/=-]+")
@@ -40,31 +42,63 @@ Opened = tuple[dict[str, Any], Callable[[dict[str, Any]], str]]
 
 
 def gemini(exchange: Exchange) -> genai.Client:
-    return genai.Client(api_key=MOCK_KEY, vertexai=False, http_options={"base_url": exchange.url})
+    return genai.Client(
+        api_key=MOCK_KEY, vertexai=False, http_options={"base_url": exchange.url}
+    )
 
 
 def interactions(exchange: Exchange) -> Opened:
-    client, tools = gemini(exchange), [{"type": "computer_use", "environment": exchange.environment}]
-    before, after = ({"type": "image", "mime_type": "image/png", "data": png} for png in exchange.images)
+    client, tools = (
+        gemini(exchange),
+        [{"type": "computer_use", "environment": exchange.environment}],
+    )
+    before, after = (
+        {"type": "image", "mime_type": "image/png", "data": png}
+        for png in exchange.images
+    )
 
     def send(**request):
-        reply = client.interactions.create(model=MODEL, tools=tools, stream=exchange.stream, **request)
+        reply = client.interactions.create(
+            model=MODEL, tools=tools, stream=exchange.stream, **request
+        )
         if not exchange.stream:
-            return reply.id, [step for step in reply.steps if step.type == "function_call"], reply.output_text
+            return (
+                reply.id,
+                [step for step in reply.steps if step.type == "function_call"],
+                reply.output_text,
+            )
         events = list(reply)
         steps = [event.step for event in events if event.event_type == "step.start"]
         deltas = [event.delta for event in events if event.event_type == "step.delta"]
         calls = [step for step in steps if step.type == "function_call"]
         for call in calls:
-            call.arguments = json.loads("".join(delta.arguments for delta in deltas if delta.type == "arguments_delta"))
-        return events[0].interaction.id, calls, "".join(delta.text for delta in deltas if delta.type == "text")
+            call.arguments = json.loads(
+                "".join(
+                    delta.arguments
+                    for delta in deltas
+                    if delta.type == "arguments_delta"
+                )
+            )
+        return (
+            events[0].interaction.id,
+            calls,
+            "".join(delta.text for delta in deltas if delta.type == "text"),
+        )
 
-    task = {"type": "user_input", "content": [{"type": "text", "text": exchange.prompt}, before]}
+    task = {
+        "type": "user_input",
+        "content": [{"type": "text", "text": exchange.prompt}, before],
+    }
     previous, [call], _ = send(input=[task])
 
     def answer(result):
         blocks = [after, {"type": "text", "text": json.dumps(result)}]
-        step = {"type": "function_result", "call_id": call.id, "name": call.name, "result": blocks}
+        step = {
+            "type": "function_result",
+            "call_id": call.id,
+            "name": call.name,
+            "result": blocks,
+        }
         return send(input=[step], previous_interaction_id=previous)[2]
 
     return call.arguments, answer
@@ -73,22 +107,47 @@ def interactions(exchange: Exchange) -> Opened:
 def generate_content(exchange: Exchange) -> Opened:
     client = gemini(exchange)
     before, after = map(base64.b64decode, exchange.images)
-    tool = types.Tool(computer_use=types.ComputerUse(environment=f"ENVIRONMENT_{exchange.environment.upper()}"))
+    tool = types.Tool(
+        computer_use=types.ComputerUse(
+            environment=f"ENVIRONMENT_{exchange.environment.upper()}"
+        )
+    )
 
     def send(*contents):
-        request = {"model": MODEL, "contents": list(contents), "config": types.GenerateContentConfig(tools=[tool])}
+        request = {
+            "model": MODEL,
+            "contents": list(contents),
+            "config": types.GenerateContentConfig(tools=[tool]),
+        }
         models = client.models
-        chunks = models.generate_content_stream(**request) if exchange.stream else [models.generate_content(**request)]
-        return [part for chunk in chunks for part in chunk.parts or [] if part.text != "" or part.thought_signature]
+        chunks = (
+            models.generate_content_stream(**request)
+            if exchange.stream
+            else [models.generate_content(**request)]
+        )
+        return [
+            part
+            for chunk in chunks
+            for part in chunk.parts or []
+            if part.text != "" or part.thought_signature
+        ]
 
-    task = types.UserContent([exchange.prompt, types.Part.from_bytes(data=before, mime_type="image/png")])
+    task = types.UserContent(
+        [exchange.prompt, types.Part.from_bytes(data=before, mime_type="image/png")]
+    )
     parts = send(task)
     [call] = [part.function_call for part in parts if part.function_call]
 
     def answer(result):
         image = types.FunctionResponsePart.from_bytes(data=after, mime_type="image/png")
-        response = types.FunctionResponse(id=call.id, name=call.name, response=result, parts=[image])
-        last = send(task, types.ModelContent(parts), types.UserContent(types.Part(function_response=response)))
+        response = types.FunctionResponse(
+            id=call.id, name=call.name, response=result, parts=[image]
+        )
+        last = send(
+            task,
+            types.ModelContent(parts),
+            types.UserContent(types.Part(function_response=response)),
+        )
         return "".join(part.text or "" for part in last)
 
     return call.args, answer
@@ -96,49 +155,88 @@ def generate_content(exchange: Exchange) -> Opened:
 
 def chat(exchange: Exchange) -> Opened:
     client = openai.OpenAI(api_key=MOCK_KEY, base_url=exchange.url)
-    before, after = ({"type": "image_url", "image_url": {"url": DATA_URL + png}} for png in exchange.images)
+    before, after = (
+        {"type": "image_url", "image_url": {"url": DATA_URL + png}}
+        for png in exchange.images
+    )
     tools = [{"type": "computer_use", "environment": exchange.environment}]
 
     def send(*messages):
-        create = partial(client.chat.completions.create, model=MODEL, tools=tools, messages=messages)
+        create = partial(
+            client.chat.completions.create, model=MODEL, tools=tools, messages=messages
+        )
         if not exchange.stream:
             return create().choices[0].message.to_dict()
-        deltas = [chunk.choices[0].delta for chunk in create(stream=True, stream_options={"include_usage": True})]
+        deltas = [
+            chunk.choices[0].delta
+            for chunk in create(stream=True, stream_options={"include_usage": True})
+        ]
         # The mock sends each call whole, as Google does.
-        calls = [call.model_dump(exclude={"index"}) for delta in deltas for call in delta.tool_calls or []]
+        calls = [
+            call.model_dump(exclude={"index"})
+            for delta in deltas
+            for call in delta.tool_calls or []
+        ]
         text = "".join(delta.content or "" for delta in deltas)
         return {"role": "assistant", "content": text or None, "tool_calls": calls}
 
-    task = {"role": "user", "content": [{"type": "text", "text": exchange.prompt}, before]}
+    task = {
+        "role": "user",
+        "content": [{"type": "text", "text": exchange.prompt}, before],
+    }
     message = send(task)
     [call] = message["tool_calls"]
 
     def answer(result):
         content = [{"type": "text", "text": json.dumps(result)}, after]
-        return send(task, message, {"role": "tool", "tool_call_id": call["id"], "content": content})["content"]
+        return send(
+            task,
+            message,
+            {"role": "tool", "tool_call_id": call["id"], "content": content},
+        )["content"]
 
     return json.loads(call["function"]["arguments"]), answer
 
 
 def responses(exchange: Exchange) -> Opened:
     client = openai.OpenAI(api_key=MOCK_KEY, base_url=exchange.url)
-    before, after = ({"type": "input_image", "detail": "auto", "image_url": DATA_URL + png} for png in exchange.images)
+    before, after = (
+        {"type": "input_image", "detail": "auto", "image_url": DATA_URL + png}
+        for png in exchange.images
+    )
     tools = [{"type": "computer_use", "environment": exchange.environment}]
 
     def send(*items):
-        create = partial(client.responses.create, model=MODEL, tools=tools, store=False, input=list(items))
+        create = partial(
+            client.responses.create,
+            model=MODEL,
+            tools=tools,
+            store=False,
+            input=list(items),
+        )
         if not exchange.stream:
             return create()
-        [reply] = [event.response for event in create(stream=True) if event.type == "response.completed"]
+        [reply] = [
+            event.response
+            for event in create(stream=True)
+            if event.type == "response.completed"
+        ]
         return reply
 
-    task = {"role": "user", "content": [{"type": "input_text", "text": exchange.prompt}, before]}
+    task = {
+        "role": "user",
+        "content": [{"type": "input_text", "text": exchange.prompt}, before],
+    }
     output = send(task).output
     [call] = [item for item in output if item.type == "function_call"]
 
     def answer(result):
         blocks = [{"type": "input_text", "text": json.dumps(result)}, after]
-        item = {"type": "function_call_output", "call_id": call.call_id, "output": blocks}
+        item = {
+            "type": "function_call_output",
+            "call_id": call.call_id,
+            "output": blocks,
+        }
         return send(task, *output, item).output_text
 
     return json.loads(call.arguments), answer
@@ -155,7 +253,9 @@ def in_python(exchange: Exchange) -> dict[str, Any]:
     # Each API has an error class of its own, and one of them is private.
     with pytest.raises(Exception) as refused:
         answer(exchange.result)
-    status = getattr(refused.value, "status_code", None) or getattr(refused.value, "code", None)
+    status = getattr(refused.value, "status_code", None) or getattr(
+        refused.value, "code", None
+    )
     text = answer(exchange.result | {"safety_acknowledgement": True})
     return {"args": args, "refusal": [status, str(refused.value)], "text": text}
 
@@ -163,11 +263,17 @@ def in_python(exchange: Exchange) -> dict[str, Any]:
 def in_node(exchange: Exchange) -> dict[str, Any]:
     given = json.dumps(asdict(exchange) | {"key": MOCK_KEY, "model": MODEL})
     command = ["node", Path(__file__).with_name("sdk_exchange.mjs")]
-    return json.loads(subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout)
+    return json.loads(
+        subprocess.run(
+            command, input=given, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
+    )
 
 
 def take_journal(origin: str) -> list[dict[str, Any]]:
-    request = urllib.request.Request(f"{origin}/_mock/journal", headers={"x-goog-api-key": MOCK_KEY})
+    request = urllib.request.Request(
+        f"{origin}/_mock/journal", headers={"x-goog-api-key": MOCK_KEY}
+    )
     with urllib.request.urlopen(request) as reply:
         return json.load(reply)
 
@@ -177,36 +283,71 @@ def base_url(origin: str, dialect: str) -> str:
 
 
 def is_streamed(entry: dict[str, Any]) -> bool:
-    return entry["request"].get("stream", False) or "streamGenerateContent" in entry["path"]
+    return (
+        entry["request"].get("stream", False)
+        or "streamGenerateContent" in entry["path"]
+    )
 
 
 @cache
 def own_journal(origin: str, dialect: str) -> list[dict[str, Any]]:
     take_journal(origin)
-    target = ["--url", base_url(origin, dialect), "--model", MODEL, "--dialect", dialect]
-    ran = report("run", *target, "--only", "protocol/safety/ack-reaches-model", "--seed", "1")
+    target = [
+        "--url",
+        base_url(origin, dialect),
+        "--model",
+        MODEL,
+        "--dialect",
+        dialect,
+    ]
+    ran = report(
+        "run", *target, "--only", "protocol/safety/ack-reaches-model", "--seed", "1"
+    )
     assert ran["exit"] == 0, ran["terminal"]
     return take_journal(origin)
 
 
-def own_exchange(origin: str, dialect: str, stream: bool) -> tuple[Exchange, list[dict[str, Any]]]:
+def own_exchange(
+    origin: str, dialect: str, stream: bool
+) -> tuple[Exchange, list[dict[str, Any]]]:
     """What loopproof said in its exchange, with its opening request and the one that acknowledges."""
-    entries = [entry for entry in own_journal(origin, dialect) if is_streamed(entry) == stream]
-    first = next(entry for entry in entries if "require_confirmation" in json.dumps(entry["reply"]))
-    [last] = [entry for entry in entries if re.search(r'acknowledgement\\?": ?true', json.dumps(entry["request"]))]
+    entries = [
+        entry for entry in own_journal(origin, dialect) if is_streamed(entry) == stream
+    ]
+    first = next(
+        entry
+        for entry in entries
+        if "require_confirmation" in json.dumps(entry["reply"])
+    )
+    [last] = [
+        entry
+        for entry in entries
+        if re.search(r'acknowledgement\\?": ?true', json.dumps(entry["request"]))
+    ]
     prompt = json.loads(PROMPT.search(json.dumps(first["request"]))[0])
     images = [PNG.findall(json.dumps(entry["request"]))[-1] for entry in (first, last)]
-    environment, result = "desktop" if stream else "browser", {"url": "https://shop.example/setup"}
-    return Exchange(dialect, base_url(origin, dialect), stream, prompt, environment, images, result), [first, last]
+    environment, result = (
+        "desktop" if stream else "browser",
+        {"url": "https://shop.example/setup"},
+    )
+    return Exchange(
+        dialect, base_url(origin, dialect), stream, prompt, environment, images, result
+    ), [first, last]
 
 
 def issued(value: Any, key: str = "", within: str = "") -> dict[str, str]:
     """Names each id and signature in a reply by its place, so that sending back the wrong one is a difference."""
     if isinstance(value, dict):
         within = value.get("type", key)
-        return {found: name for key, field in value.items() for found, name in issued(field, key, within).items()}
+        return {
+            found: name
+            for key, field in value.items()
+            for found, name in issued(field, key, within).items()
+        }
     if isinstance(value, list):
-        return {found: name for item in value for found, name in issued(item, key).items()}
+        return {
+            found: name for item in value for found, name in issued(item, key).items()
+        }
     is_opaque = re.search("(^|_)id$|[sS]ignature$|^encrypted_content$", key)
     return {value.translate(URL_SAFE): f"<{within}.{key}>"} if is_opaque else {}
 
@@ -214,8 +355,15 @@ def issued(value: Any, key: str = "", within: str = "") -> dict[str, str]:
 def meaning(value: Any, names: dict[str, str], key: str = "") -> Any:
     """Removes key case, empty fields, the base64 alphabet, and the spelling of JSON in strings."""
     if isinstance(value, dict):
-        fields = {re.sub("[A-Z]", r"_\g<0>", name).lower(): field for name, field in value.items()}
-        return {name: meaning(field, names, name) for name, field in fields.items() if field not in (None, {})}
+        fields = {
+            re.sub("[A-Z]", r"_\g<0>", name).lower(): field
+            for name, field in value.items()
+        }
+        return {
+            name: meaning(field, names, name)
+            for name, field in fields.items()
+            if field not in (None, {})
+        }
     if isinstance(value, list):
         return [meaning(item, names) for item in value]
     if not isinstance(value, str):
@@ -236,7 +384,9 @@ def without_remark(body: dict[str, Any]) -> dict[str, Any]:
         if message["role"] == "assistant":
             message.pop("content", None)
     if "input" in body:
-        body["input"] = [item for item in body["input"] if item.get("role") != "assistant"]
+        body["input"] = [
+            item for item in body["input"] if item.get("role") != "assistant"
+        ]
     return body
 
 
@@ -244,7 +394,8 @@ def requests(first: dict[str, Any], last: dict[str, Any]) -> list[dict[str, Any]
     # The path is without its version: the SDKs default to /v1, and loopproof to /v1beta.
     names = issued(first["reply"])
     return [
-        {"path": entry["path"].split("/", 2)[2], "stream": False} | without_remark(meaning(entry["request"], names))
+        {"path": entry["path"].split("/", 2)[2], "stream": False}
+        | without_remark(meaning(entry["request"], names))
         for entry in (first, last)
     ]
 
@@ -255,14 +406,24 @@ def origin() -> Iterator[str]:
         yield url
 
 
-CLIENTS = [(in_python, dialect) for dialect in ("interactions", "generate-content", "openai-chat", "openai-responses")]
+CLIENTS = [
+    (in_python, dialect)
+    for dialect in (
+        "interactions",
+        "generate-content",
+        "openai-chat",
+        "openai-responses",
+    )
+]
 CLIENTS += [(in_node, dialect) for dialect in ("interactions", "generate-content")]
 
 
 @pytest.fixture(
     scope="module",
     params=[(*client, stream) for client in CLIENTS for stream in (False, True)],
-    ids=lambda case: f"{case[0].__name__}-{case[1]}-{'streamed' if case[2] else 'whole'}",
+    ids=lambda case: (
+        f"{case[0].__name__}-{case[1]}-{'streamed' if case[2] else 'whole'}"
+    ),
 )
 def played(request: pytest.FixtureRequest, origin: str) -> dict[str, Any]:
     play, dialect, stream = request.param
@@ -271,7 +432,9 @@ def played(request: pytest.FixtureRequest, origin: str) -> dict[str, Any]:
     return play(exchange) | {"ours": ours, "theirs": take_journal(origin)}
 
 
-def test_the_sdk_completes_an_exchange_with_a_confirmation(played: dict[str, Any]) -> None:
+def test_the_sdk_completes_an_exchange_with_a_confirmation(
+    played: dict[str, Any],
+) -> None:
     assert played["args"]["safety_decision"]["decision"] == "require_confirmation"
     status, message = played["refusal"]
     assert status == 400
