@@ -4,7 +4,7 @@ PYTHON := $(TOOLS)/python/bin
 UV := $(TOOLS)/uv/bin/uv
 RELEASE := LOOPPROOF_BINARY=$(CURDIR)/target/release/loopproof
 
-.PHONY: run test lint soak fuzz bench compatibility docs release browser
+.PHONY: run test lint soak pins fuzz bench compatibility docs release browser
 
 # All layers and dialects against the built-in mock. Pass flags as ARGS="...".
 run: browser
@@ -22,11 +22,17 @@ lint: $(TOOLS)/python/ready
 	$(PYTHON)/ruff check .
 	$(PYTHON)/ruff format --check .
 	$(PYTHON)/mypy --strict --cache-dir target/mypy docs/examples $(filter-out $(INTEROP)/test_%,$(wildcard $(INTEROP)/*.py))
+	$(PYTHON)/mypy --strict --cache-dir target/mypy $(INTEROP)/common $(INTEROP)/pins
 
-# The long repeats: 100 runs with a fallible model, every fault on every door, every trap 20 times.
-soak: browser
+# The long repeats: 100 runs with a fallible model, every fault in every dialect, every trap 20 times.
+soak: browser pins
 	cargo test --workspace --test behaviour --test faults -- --ignored --nocapture
 	TRAP_ROUNDS=20 cargo test --workspace --test traps
+
+# Compares what the binary concludes about each fault with what is pinned. UPDATE=1 rewrites the pins,
+# and FAULTS="GLOB ..." takes only those faults.
+pins: release browser
+	set -f; $(RELEASE) PYTHONPATH=$(INTEROP) python3 -m pins $(if $(UPDATE),--update) $(FAULTS)
 
 fuzz:
 	FUZZ_SECONDS=$(or $(SECONDS),600) cargo test --workspace --test properties -- --nocapture

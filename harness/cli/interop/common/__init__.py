@@ -1,0 +1,1 @@
+"""What the tests, the benchmark, the pins and the compatibility table share."""
