@@ -11,7 +11,7 @@ const META: u32 = 4;
 const SHIFT: u32 = 8;
 
 /// The state of the mouse and keyboard between actions.
-pub struct Hands {
+pub struct InputDevices {
     on_mac: bool,
     /// The page's own scale: pinch zoom, or a phone showing a desktop layout.
     pub scale: f64,
@@ -19,7 +19,7 @@ pub struct Hands {
     mouse_is_down: bool,
 }
 
-impl Hands {
+impl InputDevices {
     pub fn new(on_mac: bool) -> Self {
         Self {
             on_mac,

@@ -3,9 +3,9 @@
 mod connection;
 mod element;
 mod events;
-mod fence;
 mod input;
 mod launch;
+mod proxy;
 mod tab;
 
 use std::sync::Arc;

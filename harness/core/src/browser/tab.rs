@@ -14,8 +14,8 @@ use super::BrowserError;
 use super::connection::Connection;
 use super::element::Element;
 use super::events::Context;
-use super::fence::{Fence, bypass_list};
-use super::input::Hands;
+use super::input::InputDevices;
+use super::proxy::{RefusingProxy, bypass_list};
 use crate::guard::{Action, Cleared, Pixel, Viewport};
 use crate::json::text;
 
@@ -115,9 +115,9 @@ pub struct Tab {
     options: TabOptions,
     /// An expression for the helpers in `page.js`, which installs them where they are missing.
     helpers: String,
-    hands: Hands,
+    input: InputDevices,
     activity: watch::Receiver<u64>,
-    _fence: Fence,
+    _fence: RefusingProxy,
 }
 
 impl Tab {
@@ -128,7 +128,7 @@ impl Tab {
     ) -> Result<Self, BrowserError> {
         let (name_context, context_name) = watch::channel(String::new());
         let reporter = Arc::downgrade(&connection);
-        let fence = Fence::raise(move |address| {
+        let fence = RefusingProxy::start(move |address| {
             let Some(connection) = reporter.upgrade() else {
                 return;
             };
@@ -198,7 +198,7 @@ impl Tab {
             id,
             options,
             helpers,
-            hands: Hands::new(on_mac),
+            input: InputDevices::new(on_mac),
             activity,
             _fence: fence,
         };
@@ -327,7 +327,7 @@ impl Tab {
                 }
                 std::mem::take(&mut context.problems)
             })?;
-            self.hands.scale = page["scale"]
+            self.input.scale = page["scale"]
                 .as_f64()
                 .filter(|scale| *scale > 0.0)
                 .unwrap_or(1.0);
@@ -427,7 +427,7 @@ impl Tab {
             Action::Forward => self.go(1).await?,
             action => {
                 // All are sent at once and handled in order; awaiting each would cost a frame apiece.
-                let commands = self.hands.commands(action);
+                let commands = self.input.commands(action);
                 try_join_all(
                     commands
                         .into_iter()

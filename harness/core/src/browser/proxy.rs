@@ -9,12 +9,12 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use url::Origin;
 
-pub struct Fence {
+pub struct RefusingProxy {
     pub proxy: String,
     _serving: JoinSet<()>,
 }
 
-impl Fence {
+impl RefusingProxy {
     pub async fn raise(
         on_refusal: impl Fn(&str) + Clone + Send + Sync + 'static,
     ) -> io::Result<Self> {
