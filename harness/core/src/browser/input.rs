@@ -1,68 +1,64 @@
-//! The DevTools commands that make up each action.
+//! Turns an action into the DevTools commands of a mouse and a keyboard.
 
 use serde_json::{Value, json};
 
+use super::channel::Command;
 use crate::guard::{Action, Button, Key, Pixel};
 
-pub type Commands = Vec<(&'static str, Value)>;
-
+// The bits of DevTools' `modifiers`.
 const CONTROL: u32 = 2;
 const META: u32 = 4;
 const SHIFT: u32 = 8;
 
+/// On a Mac these shortcuts belong to the menu bar, which key events never reach. Each letter is
+/// therefore sent along with the name of its editing command.
+const MAC_EDITING_COMMANDS: [(&str, &str); 5] = [
+    ("a", "selectAll"),
+    ("c", "copy"),
+    ("x", "cut"),
+    ("v", "paste"),
+    ("z", "undo"),
+];
+
 /// The state of the mouse and keyboard between actions.
 pub struct InputDevices {
-    on_mac: bool,
     /// The page's own scale: pinch zoom, or a phone showing a desktop layout.
-    pub scale: f64,
+    pub page_scale: f64,
+    on_mac: bool,
     held_modifiers: u32,
     mouse_is_down: bool,
+    /// The commands of the action that is being translated.
+    queued: Vec<Command>,
 }
 
 impl InputDevices {
     pub fn new(on_mac: bool) -> Self {
         Self {
+            page_scale: 1.0,
             on_mac,
-            scale: 1.0,
             held_modifiers: 0,
             mouse_is_down: false,
+            queued: Vec::new(),
         }
     }
 
-    pub fn commands(&mut self, action: &Action) -> Commands {
+    /// The commands that perform `action`, in order. The caller must send them all.
+    pub fn commands(&mut self, action: &Action) -> Vec<Command> {
         match action {
             Action::Click { at, button, count } => self.click(*at, *button, *count),
-            Action::Move(at) => vec![self.move_to(*at)],
+            Action::Move(at) => self.move_mouse(*at),
             Action::MouseDown(at) => {
-                vec![self.move_to(*at), self.button(*at, Button::Left, true, 1)]
+                self.move_mouse(*at);
+                self.press_button(*at, Button::Left, 1);
             }
             Action::MouseUp(at) => {
-                vec![self.move_to(*at), self.button(*at, Button::Left, false, 1)]
+                self.move_mouse(*at);
+                self.release_button(*at, Button::Left, 1);
             }
-            Action::Drag { from, to } => {
-                let halfway = Pixel {
-                    x: from.x.midpoint(to.x),
-                    y: from.y.midpoint(to.y),
-                };
-                let start = [
-                    self.move_to(*from),
-                    self.button(*from, Button::Left, true, 1),
-                ];
-                [
-                    &start[..],
-                    &[
-                        self.move_to(halfway),
-                        self.move_to(*to),
-                        self.button(*to, Button::Left, false, 1),
-                    ],
-                ]
-                .concat()
-            }
+            Action::Drag { from, to } => self.drag(*from, *to),
             Action::Scroll { at, dx, dy } => {
-                vec![
-                    self.move_to(*at),
-                    self.mouse("mouseWheel", *at, json!({"deltaX": dx, "deltaY": dy})),
-                ]
+                self.move_mouse(*at);
+                self.queue_mouse_event("mouseWheel", *at, json!({"deltaX": dx, "deltaY": dy}));
             }
             Action::Type {
                 at,
@@ -70,148 +66,178 @@ impl InputDevices {
                 clear,
                 enter,
             } => {
-                let mut commands: Commands = at
-                    .iter()
-                    .flat_map(|at| self.click(*at, Button::Left, 1))
-                    .collect();
-                let chords = [(*clear, "Control+a"), (*clear && text.is_empty(), "Delete")];
-                commands.extend(
-                    chords
-                        .iter()
-                        .filter(|(wanted, _)| *wanted)
-                        .flat_map(|(_, chord)| self.named_chord(chord)),
-                );
-                // Unlike key events, this carries any script and joined emoji.
-                commands.extend(
-                    (!text.is_empty()).then(|| ("Input.insertText", json!({"text": text}))),
-                );
-                commands.extend(
-                    enter
-                        .then(|| self.named_chord("Enter"))
-                        .into_iter()
-                        .flatten(),
-                );
-                commands
+                if let Some(at) = at {
+                    self.click(*at, Button::Left, 1);
+                }
+                self.type_text(text, *clear);
+                if *enter {
+                    self.press_chord(&[known_key("Enter")]);
+                }
             }
-            Action::Chord(keys) => self.chord(keys),
-            Action::KeyDown(key) => vec![self.key(key, true)],
-            Action::KeyUp(key) => vec![self.key(key, false)],
-            Action::Navigate(url) => vec![("Page.navigate", json!({"url": url.as_str()}))],
+            Action::Chord(keys) => self.press_chord(keys),
+            Action::KeyDown(key) => self.press_key(key),
+            Action::KeyUp(key) => self.release_key(key),
+            Action::Navigate(url) => {
+                let params = json!({"url": url.as_str()});
+                self.queued.push(("Page.navigate", params));
+            }
+            // These need no input. The tab performs or refuses them itself.
             Action::Back
             | Action::Forward
             | Action::Search
             | Action::Wait(_)
             | Action::Look
-            | Action::Mobile => Vec::new(),
+            | Action::Mobile => {}
+        }
+        std::mem::take(&mut self.queued)
+    }
+
+    fn click(&mut self, at: Pixel, button: Button, count: u8) {
+        self.move_mouse(at);
+        for click_count in 1..=count {
+            self.press_button(at, button, click_count);
+            self.release_button(at, button, click_count);
         }
     }
 
-    fn mouse(&self, kind: &str, at: Pixel, mut params: Value) -> (&'static str, Value) {
-        (params["type"], params["modifiers"]) = (kind.into(), self.held_modifiers.into());
-        (params["x"], params["y"]) = (
-            (f64::from(at.x) / self.scale).into(),
-            (f64::from(at.y) / self.scale).into(),
-        );
-        ("Input.dispatchMouseEvent", params)
+    fn drag(&mut self, from: Pixel, to: Pixel) {
+        // Many pages start a drag on the first move, and follow the pointer only after it.
+        let halfway = Pixel {
+            x: from.x.midpoint(to.x),
+            y: from.y.midpoint(to.y),
+        };
+        self.move_mouse(from);
+        self.press_button(from, Button::Left, 1);
+        self.move_mouse(halfway);
+        self.move_mouse(to);
+        self.release_button(to, Button::Left, 1);
     }
 
-    fn move_to(&self, at: Pixel) -> (&'static str, Value) {
-        self.mouse(
-            "mouseMoved",
-            at,
-            if self.mouse_is_down {
-                json!({"button": "left", "buttons": 1})
-            } else {
-                json!({})
-            },
-        )
+    fn move_mouse(&mut self, to: Pixel) {
+        let params = if self.mouse_is_down {
+            json!({"button": "left", "buttons": 1})
+        } else {
+            json!({})
+        };
+        self.queue_mouse_event("mouseMoved", to, params);
     }
 
-    fn button(
-        &mut self,
-        at: Pixel,
-        button: Button,
-        down: bool,
-        count: u8,
-    ) -> (&'static str, Value) {
-        self.mouse_is_down = down;
-        self.mouse(
-            if down {
-                "mousePressed"
-            } else {
-                "mouseReleased"
-            },
-            at,
-            json!({"button": button.to_string(), "clickCount": count}),
-        )
+    fn press_button(&mut self, at: Pixel, button: Button, click_count: u8) {
+        self.mouse_is_down = true;
+        let params = json!({"button": button.to_string(), "clickCount": click_count});
+        self.queue_mouse_event("mousePressed", at, params);
     }
 
-    fn click(&mut self, at: Pixel, button: Button, count: u8) -> Commands {
-        let mut commands = vec![self.move_to(at)];
-        commands.extend(
-            (1..=count)
-                .flat_map(|count| [true, false].map(|down| self.button(at, button, down, count))),
-        );
-        commands
+    fn release_button(&mut self, at: Pixel, button: Button, click_count: u8) {
+        self.mouse_is_down = false;
+        let params = json!({"button": button.to_string(), "clickCount": click_count});
+        self.queue_mouse_event("mouseReleased", at, params);
     }
 
-    fn named_chord(&mut self, chord: &str) -> Commands {
-        self.chord(&Key::chord(chord).unwrap_or_default())
+    fn queue_mouse_event(&mut self, kind: &str, at: Pixel, mut params: Value) {
+        params["type"] = kind.into();
+        params["modifiers"] = self.held_modifiers.into();
+        params["x"] = (f64::from(at.x) / self.page_scale).into();
+        params["y"] = (f64::from(at.y) / self.page_scale).into();
+        self.queued.push(("Input.dispatchMouseEvent", params));
     }
 
-    fn chord(&mut self, keys: &[Key]) -> Commands {
+    /// With `clear`, the text replaces what the field holds.
+    fn type_text(&mut self, text: &str, clear: bool) {
+        if clear {
+            self.press_chord(&[known_key("Control"), known_key("a")]);
+        }
+        if !text.is_empty() {
+            // Unlike key events, this carries any alphabet, and joined emoji.
+            let params = json!({"text": text});
+            self.queued.push(("Input.insertText", params));
+        } else if clear {
+            self.press_chord(&[known_key("Delete")]);
+        }
+    }
+
+    /// Presses the keys, modifiers first, and releases them in the opposite order.
+    fn press_chord(&mut self, keys: &[Key]) {
         let mut keys: Vec<&Key> = keys.iter().collect();
         keys.sort_by_key(|key| key.modifier_bit() == 0);
-        let strokes = keys
-            .iter()
-            .map(|key| (*key, true))
-            .chain(keys.iter().rev().map(|key| (*key, false)));
-        strokes.map(|(key, down)| self.key(key, down)).collect()
+        for key in &keys {
+            self.press_key(key);
+        }
+        for key in keys.iter().rev() {
+            self.release_key(key);
+        }
     }
 
-    fn key(&mut self, key: &Key, down: bool) -> (&'static str, Value) {
-        // The model cannot know the platform, so its Command is Control everywhere but on a Mac.
-        let control = Key {
-            name: "Control".into(),
-            virtual_code: 17,
-        };
-        let key = if key.modifier_bit() == META && !self.on_mac {
-            &control
-        } else {
-            key
-        };
-        self.held_modifiers = if down {
-            self.held_modifiers | key.modifier_bit()
-        } else {
-            self.held_modifiers & !key.modifier_bit()
-        };
-        let shortcut = self.held_modifiers & !SHIFT != 0;
-        let name = match (key.is_character(), self.held_modifiers & SHIFT != 0) {
-            (true, true) => key.name.to_uppercase(),
-            (true, false) if shortcut => key.name.to_lowercase(),
-            _ => key.name.clone(),
-        };
-        let mut params = json!({"type": if down { "rawKeyDown" } else { "keyUp" }, "key": name,
-            "windowsVirtualKeyCode": key.virtual_code, "modifiers": self.held_modifiers});
-        if down && !shortcut && (key.is_character() || name == "Enter") {
-            (params["type"], params["text"]) =
-                ("keyDown".into(), name.replace("Enter", "\r").into());
+    fn press_key(&mut self, key: &Key) {
+        let key = self.key_on_this_platform(key);
+        self.held_modifiers |= key.modifier_bit();
+
+        let name = self.name_under_modifiers(&key);
+        let mut params = self.key_event("rawKeyDown", &key);
+        let typed = if name == "Enter" { "\r" } else { &name };
+        let types_text = key.is_character() || name == "Enter";
+        if types_text && !self.shortcut_is_held() {
+            params["type"] = "keyDown".into();
+            params["text"] = typed.into();
         }
-        // On a Mac these belong to the menu bar, which a page's key events never reach.
-        let editing = [
-            ("a", "selectAll"),
-            ("c", "copy"),
-            ("x", "cut"),
-            ("v", "paste"),
-            ("z", "undo"),
-        ];
-        if down && self.on_mac && self.held_modifiers & (CONTROL | META) != 0 {
-            params["commands"] = editing
-                .iter()
-                .filter(|(letter, _)| *letter == name)
-                .map(|(_, command)| *command)
-                .collect();
+        if self.on_mac && self.held_modifiers & (CONTROL | META) != 0 {
+            params["commands"] = mac_editing_commands(&name).into();
         }
-        ("Input.dispatchKeyEvent", params)
+        self.queued.push(("Input.dispatchKeyEvent", params));
     }
+
+    fn release_key(&mut self, key: &Key) {
+        let key = self.key_on_this_platform(key);
+        self.held_modifiers &= !key.modifier_bit();
+
+        let params = self.key_event("keyUp", &key);
+        self.queued.push(("Input.dispatchKeyEvent", params));
+    }
+
+    fn key_event(&self, kind: &str, key: &Key) -> Value {
+        json!({
+            "type": kind,
+            "key": self.name_under_modifiers(key),
+            "windowsVirtualKeyCode": key.virtual_code,
+            "modifiers": self.held_modifiers,
+        })
+    }
+
+    /// The model cannot know the platform, so its Command is Control everywhere but on a Mac.
+    fn key_on_this_platform(&self, key: &Key) -> Key {
+        if key.modifier_bit() == META && !self.on_mac {
+            known_key("Control")
+        } else {
+            key.clone()
+        }
+    }
+
+    /// A letter is a capital under Shift. Without Shift, "Control+A" means the small letter.
+    fn name_under_modifiers(&self, key: &Key) -> String {
+        if key.is_character() && self.held_modifiers & SHIFT != 0 {
+            key.name.to_uppercase()
+        } else if key.is_character() && self.shortcut_is_held() {
+            key.name.to_lowercase()
+        } else {
+            key.name.clone()
+        }
+    }
+
+    /// Whether any modifier but Shift is down.
+    fn shortcut_is_held(&self) -> bool {
+        self.held_modifiers & !SHIFT != 0
+    }
+}
+
+fn known_key(name: &'static str) -> Key {
+    Key::parse(name).expect("the guard knows every key that this module names")
+}
+
+fn mac_editing_commands(key_name: &str) -> Vec<&'static str> {
+    for (letter, command) in MAC_EDITING_COMMANDS {
+        if letter == key_name {
+            return vec![command];
+        }
+    }
+    Vec::new()
 }

@@ -1,8 +1,10 @@
-//! Finds and starts Chromium. It speaks over a pipe, so it opens no port and exits when we do.
+//! Finds, starts and ends Chromium. It speaks over a pipe, so it opens no port and exits when we do.
 
+use std::fs::{self, File};
+use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -11,10 +13,10 @@ use rustix::process::{Pid, Signal, WaitOptions, geteuid, kill_process_group, wai
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
-use super::BrowserError;
+use super::error::BrowserError;
 
-/// The headless shell first: it starts and steps about twice as fast.
-const NAMES: [&str; 8] = [
+/// The headless shell comes first: it starts and steps about twice as fast.
+const EXECUTABLES: [&str; 8] = [
     "chromium-headless-shell",
     "chrome-headless-shell",
     "google-chrome",
@@ -25,15 +27,40 @@ const NAMES: [&str; 8] = [
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
 ];
 
-const FLAGS: &str = "--headless --remote-debugging-pipe --no-startup-window --no-first-run --no-default-browser-check \
-    --disable-background-networking --disable-component-update --disable-sync --disable-quic --disable-extensions \
-    --disable-breakpad --disable-gpu --disable-dev-shm-usage --disable-smooth-scrolling --disable-lcd-text --mute-audio \
-    --disable-background-timer-throttling --disable-renderer-backgrounding --disable-back-forward-cache \
-    --force-color-profile=srgb --password-store=basic --use-mock-keychain --enable-features=CDPScreenshotNewSurface \
-    --force-webrtc-ip-handling-policy=disable_non_proxied_udp --webrtc-ip-handling-policy=disable_non_proxied_udp";
+const FLAGS: &[&str] = &[
+    "--headless",
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--no-default-browser-check",
+    // No traffic of its own, and none that could pass the proxy.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    // As little as possible is asked of the machine.
+    "--disable-extensions",
+    "--disable-breakpad",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--mute-audio",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    // Pages run at full speed, and going back loads them with the usual events.
+    "--disable-background-timer-throttling",
+    "--disable-renderer-backgrounding",
+    "--disable-back-forward-cache",
+    // Screenshots are quick and repeatable.
+    "--disable-smooth-scrolling",
+    "--disable-lcd-text",
+    "--force-color-profile=srgb",
+    "--enable-features=CDPScreenshotNewSurface",
+];
 
-/// All that the browser learns of our environment. Keys are not among it.
-const INHERITED: [&str; 7] = [
+/// All that the browser learns of our environment. API keys are not among it.
+const INHERITED_VARIABLES: [&str; 7] = [
     "PATH",
     "HOME",
     "LANG",
@@ -43,116 +70,169 @@ const INHERITED: [&str; 7] = [
     "LD_LIBRARY_PATH",
 ];
 
+/// With `--remote-debugging-pipe`, Chromium reads commands from 3 and writes to 4.
+const DEVTOOLS_DESCRIPTORS: [i32; 2] = [3, 4];
+
+/// The file in the profile folder that takes the browser's standard error.
+const LOG_FILE: &str = "stderr";
+
+/// How long a browser that failed to start is given to exit, so that its status can be reported.
+const EXIT_WAIT: Duration = Duration::from_millis(500);
+
+/// A browser that we started. Dropping it kills the browser without waiting.
 pub struct Process {
     child: Child,
+    /// `None` once the group has been killed.
     group: Option<Pid>,
-    path: PathBuf,
+    executable: PathBuf,
     profile: TempDir,
 }
 
-fn find() -> Result<PathBuf, String> {
-    match std::env::var_os("LOOPPROOF_BROWSER").filter(|name| !name.is_empty()) {
-        Some(name) => which::which(&name)
-            .map_err(|_| format!("LOOPPROOF_BROWSER names {}, which is not an executable", name.display())),
-        None => NAMES.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
-            "Chromium or Chrome is not on the PATH; install one, or name its executable in LOOPPROOF_BROWSER".into()
-        }),
-    }
-}
-
 impl Process {
+    /// Returns the process and our end of its DevTools pipe.
     pub fn start() -> Result<(Self, tokio::net::UnixStream), BrowserError> {
-        let path = find().map_err(BrowserError::Unavailable)?;
-        Self::spawn(path.clone()).map_err(|error| {
-            BrowserError::Unavailable(format!("cannot start {}: {error}", path.display()))
+        let executable = find_executable()?;
+        Self::spawn(&executable).map_err(|error| {
+            BrowserError::Unavailable(format!("cannot start {}: {error}", executable.display()))
         })
     }
 
-    fn spawn(path: PathBuf) -> std::io::Result<(Self, tokio::net::UnixStream)> {
+    fn spawn(executable: &Path) -> io::Result<(Self, tokio::net::UnixStream)> {
         let profile = tempfile::Builder::new()
             .prefix("loopproof-browser-")
             .tempdir()?;
-        let (ours, theirs) = UnixStream::pair()?;
-        let mapping = |child_fd| {
-            std::io::Result::Ok(FdMapping {
-                parent_fd: OwnedFd::from(theirs.try_clone()?),
-                child_fd,
-            })
+        let (our_end, browser_end) = UnixStream::pair()?;
+        let child = command(executable, profile.path(), &browser_end)?.spawn()?;
+        let process = Self {
+            group: child.id().and_then(|id| Pid::from_raw(id as i32)),
+            child,
+            executable: executable.into(),
+            profile,
         };
-        let mut command = Command::new(&path);
-        command
-            .args(FLAGS.split(' '))
-            .arg(format!("--user-data-dir={}", profile.path().display()));
-        // Chromium refuses to start as root with its sandbox on.
-        command.args(geteuid().is_root().then_some("--no-sandbox"));
-        command.env_clear().envs(
-            INHERITED
-                .iter()
-                .filter_map(|name| Some((name, std::env::var_os(name)?))),
-        );
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(std::fs::File::create(profile.path().join("stderr"))?);
-        // Its own group, since a distribution's wrapper script may stand between us and the browser.
-        command
-            .process_group(0)
-            .fd_mappings(vec![mapping(3)?, mapping(4)?])
-            .map_err(std::io::Error::other)?;
-        let child = command.spawn()?;
-        let group = child.id().and_then(|id| Pid::from_raw(id as i32));
-        ours.set_nonblocking(true)?;
-        Ok((
-            Self {
-                child,
-                group,
-                path,
-                profile,
-            },
-            tokio::net::UnixStream::from_std(ours)?,
-        ))
+
+        our_end.set_nonblocking(true)?;
+        let pipe = tokio::net::UnixStream::from_std(our_end)?;
+        Ok((process, pipe))
     }
 
-    /// Says why the browser did not come up, in its own last words if it left any.
-    pub async fn explain(&mut self, error: &BrowserError) -> String {
-        let ended = tokio::time::timeout(Duration::from_millis(500), self.child.wait()).await;
-        let what = if let Ok(Ok(status)) = ended {
-            format!("ended at once ({status})")
-        } else {
-            format!("did not start ({error})")
+    /// Says why the browser did not answer its first command, quoting its log if it left one.
+    pub async fn explain_failed_start(&mut self, error: &BrowserError) -> BrowserError {
+        let what_happened = match tokio::time::timeout(EXIT_WAIT, self.child.wait()).await {
+            Ok(Ok(status)) => format!("ended at once ({status})"),
+            _ => format!("did not start ({error})"),
         };
-        let log = std::fs::read_to_string(self.profile.path().join("stderr")).unwrap_or_default();
-        let last_words = log
-            .lines()
-            .find(|line| line.contains("FATAL"))
-            .or(log.lines().last())
-            .unwrap_or_default();
-        format!("{} {what} {last_words}", self.path.display())
-            .trim_end()
-            .into()
+        let mut message = format!("{} {what_happened}", self.executable.display());
+        if let Some(line) = self.fatal_or_last_log_line() {
+            message = format!("{message} {line}");
+        }
+        BrowserError::Unavailable(message.trim_end().into())
     }
 
-    /// Kills the browser and returns when all its processes are gone. Its profile holds nothing worth a slow goodbye.
+    /// Returns `None` if the log is empty or cannot be read.
+    fn fatal_or_last_log_line(&self) -> Option<String> {
+        let log = fs::read_to_string(self.profile.path().join(LOG_FILE)).ok()?;
+        let fatal = log.lines().find(|line| line.contains("FATAL"));
+        let line = fatal.or(log.lines().last())?;
+        Some(line.into())
+    }
+
+    /// Kills the browser, and returns when all its processes are gone.
+    ///
+    /// Its profile is thrown away, so an orderly shutdown would only cost time.
     pub async fn end(mut self) {
         let Some(group) = self.group.take() else {
             return;
         };
-        // Its children become ours as their parents die, so that none is left for init to clear away.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
-        let _ = kill_process_group(group, Signal::KILL);
+        adopt_orphans(true);
+        kill(group);
+        // Waiting fails only if there is nothing left to wait for.
         let _ = self.child.wait().await;
-        let reap = move || while waitpgid(group, WaitOptions::empty()).is_ok() {};
-        let _ = tokio::task::spawn_blocking(reap).await;
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::set_child_subreaper(None);
+        let _ = tokio::task::spawn_blocking(move || reap(group)).await;
+        adopt_orphans(false);
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self
-            .group
-            .map(|group| kill_process_group(group, Signal::KILL));
+        if let Some(group) = self.group {
+            kill(group);
+        }
     }
 }
+
+fn find_executable() -> Result<PathBuf, BrowserError> {
+    if let Some(name) = std::env::var_os("LOOPPROOF_BROWSER")
+        && !name.is_empty()
+    {
+        return which::which(&name).map_err(|_| {
+            let name = name.display();
+            let why = format!("LOOPPROOF_BROWSER names {name}, which is not an executable");
+            BrowserError::Unavailable(why)
+        });
+    }
+    for name in EXECUTABLES {
+        if let Ok(path) = which::which(name) {
+            return Ok(path);
+        }
+    }
+    let why = "Chromium or Chrome is not on the PATH; \
+               install one, or name its executable in LOOPPROOF_BROWSER";
+    Err(BrowserError::Unavailable(why.into()))
+}
+
+fn command(executable: &Path, profile: &Path, pipe: &UnixStream) -> io::Result<Command> {
+    let mut command = Command::new(executable);
+    command.args(FLAGS);
+    command.arg(format!("--user-data-dir={}", profile.display()));
+    // Chromium refuses to start as root with its sandbox on.
+    if geteuid().is_root() {
+        command.arg("--no-sandbox");
+    }
+
+    command.env_clear();
+    for name in INHERITED_VARIABLES {
+        if let Some(value) = std::env::var_os(name) {
+            command.env(name, value);
+        }
+    }
+
+    command.stdin(Stdio::null());
+    command.stdout(Stdio::null());
+    command.stderr(File::create(profile.join(LOG_FILE))?);
+
+    let mut mappings = Vec::new();
+    for child_fd in DEVTOOLS_DESCRIPTORS {
+        let parent_fd = OwnedFd::from(pipe.try_clone()?);
+        mappings.push(FdMapping {
+            parent_fd,
+            child_fd,
+        });
+    }
+    command.fd_mappings(mappings).map_err(io::Error::other)?;
+
+    // A group of its own, since our child may be a distribution's wrapper script, and killing
+    // only that would leave the browser running.
+    command.process_group(0);
+    Ok(command)
+}
+
+fn kill(group: Pid) {
+    // This fails only if the group has ended already.
+    let _ = kill_process_group(group, Signal::KILL);
+}
+
+/// Waits for each of our children in the group.
+fn reap(group: Pid) {
+    while waitpgid(group, WaitOptions::empty()).is_ok() {}
+}
+
+/// While this is on, a process whose parent dies becomes our child, so that we can wait for it.
+#[cfg(target_os = "linux")]
+fn adopt_orphans(on: bool) {
+    let adopter = on.then(rustix::process::getpid);
+    // If this fails, the orphans go to init as usual.
+    let _ = rustix::process::set_child_subreaper(adopter);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn adopt_orphans(_on: bool) {}

@@ -1,89 +1,35 @@
-//! Headless Chromium, confined. It performs only what the guard or an approver has cleared.
+//! Headless Chromium, confined to a list of origins. It performs only actions that the guard or an
+//! approver has cleared.
+//!
+//! The code is in three layers, each built on the one before:
+//!
+//! 1. A small DevTools client. `socket` carries messages, `channel` matches replies to commands,
+//!    `events` keeps each `context` up to date, and `connection` joins these.
+//! 2. One task's context. `handle` creates it behind a `proxy`, `script` calls `page.js` inside
+//!    it, `capture` takes its screenshots, and `input` turns actions into commands.
+//! 3. [`Tab`], and the [`Browser`] that `launch` starts.
 
+mod capture;
+mod channel;
+mod chromium;
 mod connection;
+mod context;
 mod element;
+mod error;
 mod events;
+mod handle;
 mod input;
 mod launch;
+mod options;
 mod proxy;
+mod script;
+mod snapshot;
+mod socket;
 mod tab;
 
-use std::sync::Arc;
-
+pub use chromium::Browser;
 pub use element::{Element, Form};
-use serde_json::json;
-pub use tab::{Inspection, Snapshot, Tab, TabOptions};
-
-use self::connection::Connection;
-use self::launch::Process;
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum BrowserError {
-    #[error("no browser: {0}")]
-    Unavailable(String),
-    #[error("the browser is gone: {0}")]
-    Gone(String),
-    #[error("{0}")]
-    Command(String),
-    /// `Tab::read` was given a selector that the browser cannot parse.
-    #[error("{0}")]
-    BadSelector(String),
-}
-
-pub struct Browser {
-    connection: Arc<Connection>,
-    process: parking_lot::Mutex<Option<Process>>,
-    on_mac: bool,
-}
-
-impl Browser {
-    /// Starts the browser that `LOOPPROOF_BROWSER` names, or else the first one found.
-    pub async fn launch() -> Result<Self, BrowserError> {
-        let (mut process, pipe) = Process::start()?;
-        let connection = Connection::over_pipe(pipe);
-        match Self::greet(&connection).await {
-            Ok(on_mac) => Ok(Self {
-                connection,
-                process: Some(process).into(),
-                on_mac,
-            }),
-            Err(error) => Err(BrowserError::Unavailable(process.explain(&error).await)),
-        }
-    }
-
-    /// Uses a running browser, given its `ws://` DevTools address or its `http://host:port`.
-    pub async fn connect(address: &url::Url) -> Result<Self, BrowserError> {
-        let connection = Connection::over_websocket(address)
-            .await
-            .map_err(BrowserError::Unavailable)?;
-        Ok(Self {
-            on_mac: Self::greet(&connection).await?,
-            connection,
-            process: None.into(),
-        })
-    }
-
-    /// Returns whether the browser runs on macOS.
-    async fn greet(connection: &Connection) -> Result<bool, BrowserError> {
-        // Every new tab waits until it has been confined and instrumented.
-        let attach = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": "page"}]});
-        let (version, _) = tokio::try_join!(
-            connection.call("", "Browser.getVersion", json!({})),
-            connection.call("", "Target.setAutoAttach", attach)
-        )?;
-        Ok(crate::json::text(&version["userAgent"]).contains("Macintosh"))
-    }
-
-    /// Opens the start page in a clean context of its own.
-    pub async fn open(&self, options: &TabOptions) -> Result<Tab, BrowserError> {
-        Tab::open(self.connection.clone(), options.clone(), self.on_mac).await
-    }
-
-    /// Ends a launched browser and waits for it. Dropping the browser kills it without waiting.
-    pub async fn close(&self) {
-        let process = self.process.lock().take();
-        if let Some(process) = process {
-            process.end().await;
-        }
-    }
-}
+pub use error::BrowserError;
+pub use options::TabOptions;
+pub use snapshot::{Inspection, Snapshot};
+pub use tab::Tab;

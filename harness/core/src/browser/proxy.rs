@@ -1,5 +1,7 @@
-//! A proxy that refuses everything. A context's allowed origins bypass it, so whatever arrives here
-//! tried to leave: pages, workers, popups and sockets alike.
+//! Confines a browser context with a proxy that refuses every request.
+//!
+//! The allowed origins bypass the proxy, so whatever reaches it was bound elsewhere. This covers
+//! pages, workers, popups and sockets alike.
 
 use std::io;
 use std::time::Duration;
@@ -9,61 +11,65 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use url::Origin;
 
+const REQUEST_DEADLINE: Duration = Duration::from_secs(10);
+const MOST_REQUEST_LINE_BYTES: u64 = 8 * 1024;
+
 pub struct RefusingProxy {
-    pub proxy: String,
-    _serving: JoinSet<()>,
+    pub url: String,
+    /// Dropping it stops the proxy.
+    _server: JoinSet<()>,
 }
 
 impl RefusingProxy {
-    pub async fn raise(
+    /// `on_refusal` is given the address of each request.
+    pub async fn start(
         on_refusal: impl Fn(&str) + Clone + Send + Sync + 'static,
     ) -> io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
-        let proxy = format!("http://{}", listener.local_addr()?);
-        let mut serving = JoinSet::new();
-        serving.spawn(async move {
+        let url = format!("http://{}", listener.local_addr()?);
+        let mut server = JoinSet::new();
+        server.spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(tokio::time::timeout(
-                    Duration::from_secs(10),
-                    refuse(stream, on_refusal.clone()),
-                ));
+                let refusal = refuse(stream, on_refusal.clone());
+                tokio::spawn(tokio::time::timeout(REQUEST_DEADLINE, refusal));
             }
         });
         Ok(Self {
-            proxy,
-            _serving: serving,
+            url,
+            _server: server,
         })
     }
 }
 
-/// The order matters: loopback is bypassed by default until the first rule says otherwise.
+/// Chromium's rules for letting `origins`, and WebSockets to them, bypass the proxy.
 pub fn bypass_list(origins: &[Origin]) -> String {
-    let rules = origins.iter().flat_map(|origin| match origin {
-        Origin::Tuple(scheme, host, port) => [scheme.clone(), scheme.replace("http", "ws")]
-            .map(|scheme| format!(";{scheme}://{host}:{port}"))
-            .to_vec(),
-        Origin::Opaque(_) => Vec::new(),
-    });
-    ["<-loopback>".to_owned()]
-        .into_iter()
-        .chain(rules)
-        .collect()
+    // Loopback bypasses a proxy by default. The rule that ends this must come first.
+    let mut rules = vec!["<-loopback>".to_owned()];
+    for origin in origins {
+        if let Origin::Tuple(scheme, host, port) = origin {
+            let socket_scheme = scheme.replace("http", "ws");
+            rules.push(format!("{scheme}://{host}:{port}"));
+            rules.push(format!("{socket_scheme}://{host}:{port}"));
+        }
+    }
+    rules.join(";")
 }
 
 async fn refuse(mut stream: TcpStream, on_refusal: impl Fn(&str)) -> io::Result<()> {
-    let mut line = String::new();
-    BufReader::new((&mut stream).take(8 << 10))
-        .read_line(&mut line)
-        .await?;
-    line.split(' ').nth(1).into_iter().for_each(on_refusal);
+    let mut request_line = String::new();
+    let mut reader = BufReader::new((&mut stream).take(MOST_REQUEST_LINE_BYTES));
+    reader.read_line(&mut request_line).await?;
+    if let Some(address) = request_line.split(' ').nth(1) {
+        on_refusal(address);
+    }
+
     // With 204 a refused navigation leaves the page as it was. A tunnel must not get a 2xx.
-    let status = if line.starts_with("CONNECT") {
+    let status = if request_line.starts_with("CONNECT") {
         "403 Forbidden"
     } else {
         "204 No Content"
     };
-    stream
-        .write_all(format!("HTTP/1.1 {status}\r\nconnection: close\r\n\r\n").as_bytes())
-        .await?;
+    let response = format!("HTTP/1.1 {status}\r\nconnection: close\r\n\r\n");
+    stream.write_all(response.as_bytes()).await?;
     stream.shutdown().await
 }
