@@ -1,4 +1,6 @@
-//! Finds, starts and ends Chromium. It speaks over a pipe, so it opens no port and exits when we do.
+//! Finds, starts and ends Chromium.
+//!
+//! It speaks over a pipe, so it opens no port and exits when we do.
 
 use std::fs::{self, File};
 use std::io;
