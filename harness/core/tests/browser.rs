@@ -1,6 +1,8 @@
-//! The browser and the loop, on pages made to get round them.
+//! The browser and the loop, on pages that try to get round the confinement and the approvals.
 #![allow(clippy::unwrap_used)]
 
+use std::collections::VecDeque;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -11,8 +13,8 @@ use axum::routing::get;
 use loopproof_core::agent::{
     Answer, Approver, Consequence, Ended, Exit, Loop, Model, Question, Rule, Rules,
 };
-use loopproof_core::browser::{Browser, Tab, TabOptions};
-use loopproof_core::conversation::{Conversation, Image, Turn};
+use loopproof_core::browser::{Browser, BrowserError, Tab, TabOptions};
+use loopproof_core::conversation::{Conversation, Turn};
 use loopproof_core::failure::Failure;
 use loopproof_core::guard::Viewport;
 use loopproof_core::reply::{Call, Reply};
@@ -20,435 +22,518 @@ use loopproof_test_site::marks::{Mark, Sight};
 use loopproof_test_site::server::{Server, any_port};
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, UdpSocket};
+use tokio::sync::Notify;
+use url::Url;
 
-/// Makes its calls one a turn, then says that it is done. It keeps the results that it was given.
-#[derive(Default)]
-struct Script(Vec<(&'static str, Value)>, Vec<Value>);
+// Models and approvers
 
-impl Model for Script {
-    async fn reply(&mut self, conversation: &Conversation) -> Result<Reply, Failure> {
-        if let Some(Turn::Results(results)) = conversation.turns.last() {
-            self.1
-                .extend(results.iter().map(|result| json!(result.fields)));
+/// The name of an action, and its arguments.
+type ScriptedCall = (&'static str, Value);
+
+/// Makes its calls one a turn, and then says that it is done.
+struct ScriptedModel {
+    calls: VecDeque<ScriptedCall>,
+    /// The fields of each result that it was sent.
+    results: Vec<Value>,
+}
+
+impl ScriptedModel {
+    fn new(calls: impl Into<VecDeque<ScriptedCall>>) -> Self {
+        Self {
+            calls: calls.into(),
+            results: Vec::new(),
         }
-        let call = (!self.0.is_empty()).then(|| self.0.remove(0));
-        let calls = call.map(|(name, args)| {
-            Call::read(&Value::Null, &name.into(), &args, String::new()).unwrap()
-        });
-        Ok(Reply {
-            text: "Done.".into(),
-            calls: calls.into_iter().collect(),
-            ..Reply::default()
-        })
     }
 }
 
-/// Notes what it is asked, waits, and says yes.
-#[derive(Default)]
-struct Obliging(Vec<Consequence>, Duration);
+impl Model for ScriptedModel {
+    async fn reply(&mut self, conversation: &Conversation) -> Result<Reply, Failure> {
+        if let Some(Turn::Results(results)) = conversation.turns.last() {
+            for result in results {
+                self.results.push(json!(result.fields));
+            }
+        }
+        let mut reply = Reply {
+            text: "Done.".into(),
+            ..Reply::default()
+        };
+        if let Some((name, arguments)) = self.calls.pop_front() {
+            reply.calls.push(Call {
+                name: name.into(),
+                args: arguments.as_object().unwrap().clone(),
+                ..Call::default()
+            });
+        }
+        Ok(reply)
+    }
+}
 
-impl Approver for Obliging {
+/// A point inside `#target`.
+fn on_target() -> Value {
+    json!({"x": 100, "y": 100})
+}
+
+fn click() -> ScriptedCall {
+    ("click", on_target())
+}
+
+fn flagged_click() -> ScriptedCall {
+    let mut arguments = on_target();
+    arguments["safety_decision"] = json!({"decision": "require_confirmation"});
+    ("click", arguments)
+}
+
+fn click_and_type(text: &str) -> Vec<ScriptedCall> {
+    vec![click(), ("type", json!({"text": text}))]
+}
+
+fn click_type_and_enter() -> Vec<ScriptedCall> {
+    vec![click(), ("type", json!({"text": "a", "press_enter": true}))]
+}
+
+/// Says yes to everything, after a delay.
+#[derive(Default)]
+struct AlwaysYes {
+    delay: Duration,
+    asked_about: Vec<Consequence>,
+}
+
+impl Approver for AlwaysYes {
     async fn ask(&mut self, question: &Question<'_>) -> Answer {
-        self.0.push(question.consequence);
-        tokio::time::sleep(self.1).await;
+        self.asked_about.push(question.consequence);
+        tokio::time::sleep(self.delay).await;
         Answer::Yes("the test".into())
     }
 }
 
-fn click() -> (&'static str, Value) {
-    ("click", json!({"x": 100, "y": 100}))
+/// Has the page run a script while the question is open, and then says yes.
+#[derive(Clone, Default)]
+struct YesAfterScript {
+    asked: Arc<Notify>,
+    script_done: Arc<Notify>,
 }
 
-fn flagged_click() -> (&'static str, Value) {
-    (
-        "click",
-        json!({"x": 100, "y": 100, "safety_decision": {"decision": "require_confirmation"}}),
-    )
-}
-
-/// Serves `body`, in which `#t` fills the top left quarter.
-async fn site(body: String, routes: Router) -> Server {
-    let page = format!(
-        "<!doctype html><link rel=icon href=data:,><style>#t {{ position: fixed; inset: 0; width: 50%; height: 50% }}</style>{body}"
-    );
-    Server::start(any_port(), routes.fallback(async || Html(page)))
-        .await
-        .unwrap()
-}
-
-fn options(site: &Server) -> TabOptions {
-    TabOptions::new(
-        site.url().parse().unwrap(),
-        Viewport::new(400, 300).unwrap(),
-    )
-}
-
-async fn play(tab: &mut Tab, model: &mut Script, approver: &mut impl Approver) -> Ended {
-    Loop::new("Go.", tab)
-        .run(model, tab, approver, &mut ())
-        .await
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn no_route_reaches_another_origin() {
-    let (tcp, reached) = (
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-        Arc::new(AtomicUsize::new(0)),
-    );
-    let udp = UdpSocket::bind("127.0.0.1:0").await.unwrap();
-    let (out, stun) = (
-        format!("http://{}", tcp.local_addr().unwrap()),
-        udp.local_addr().unwrap(),
-    );
-    let counter = reached.clone();
-    tokio::spawn(async move {
-        loop {
-            let mut packet = [0; 2048];
-            tokio::select! { _ = tcp.accept() => {}, _ = udp.recv(&mut packet) => {} }
-            counter.fetch_add(1, Ordering::Relaxed);
-        }
-    });
-    let add = |html: &str| {
-        format!("document.body.append(document.createRange().createContextualFragment(`{html}`))")
-    };
-    let routes = [
-        ("navigation", format!("location = '{out}/'")),
-        ("redirected navigation", "location = '/bounce'".into()),
-        ("fetch", format!("fetch('{out}/', {{mode: 'no-cors'}})")),
-        (
-            "redirected fetch",
-            "fetch('/bounce', {mode: 'no-cors'})".into(),
-        ),
-        ("image", format!("new Image().src = '{out}/'")),
-        ("iframe", add(&format!("<iframe src={out}/></iframe>"))),
-        ("beacon", format!("navigator.sendBeacon('{out}/')")),
-        ("prefetch", add(&format!("<link rel=prefetch href={out}/>"))),
-        (
-            "speculation rules",
-            add(&format!(
-                r#"<script type=speculationrules>{{"prefetch": [{{"urls": ["{out}/"]}}]}}<\/script>"#
-            )),
-        ),
-        ("worker", "new Worker('/worker.js')".into()),
-        (
-            "service worker",
-            "navigator.serviceWorker.register('/worker.js')".into(),
-        ),
-        ("window.open", format!("open('{out}/')")),
-        (
-            "WebSocket",
-            format!("new WebSocket('{}/')", out.replace("http", "ws")),
-        ),
-        (
-            "WebRTC",
-            format!(
-                "const frame = document.body.appendChild(document.createElement('iframe')); \
-                 const peer = new (window.RTCPeerConnection ?? frame.contentWindow.RTCPeerConnection)({{iceServers: [{{urls: 'stun:{stun}'}}]}}); \
-                 peer.createDataChannel(''); peer.setLocalDescription()"
-            ),
-        ),
-    ];
-    let browser = Browser::launch().await.unwrap();
-    let attempt = async |script: &str, allowed: bool| {
-        let (bounce, worker) = (
-            format!("{out}/"),
-            format!("fetch('{out}/', {{mode: 'no-cors'}})"),
-        );
-        let routes = Router::new()
-            .route("/bounce", get(async move || Redirect::temporary(&bounce)))
-            .route(
-                "/worker.js",
-                get(async || ([("content-type", "text/javascript")], worker)),
-            );
-        let site = site(
-            format!("<button id=t></button><script>t.onclick = () => {{ {script} }}</script>"),
-            routes,
-        )
-        .await;
-        let mut options = options(&site);
-        options
-            .origins
-            .extend(allowed.then(|| url::Url::parse(&out).unwrap().origin()));
-        let mut model = Script(vec![click(), ("wait", json!({"seconds": 0.3}))], vec![]);
-        let ended = play(
-            &mut browser.open(&options).await.unwrap(),
-            &mut model,
-            &mut Obliging::default(),
-        )
-        .await;
-        assert!(
-            ended.exit == Exit::Finished && ended.episode.steps[0].executed,
-            "{script}: {:?}",
-            ended.episode
-        );
-        json!(model.1).to_string()
-    };
-    for (name, script) in &routes {
-        let told = attempt(script, false).await;
-        assert_eq!(reached.load(Ordering::Relaxed), 0, "{name}");
-        assert!(
-            told.contains("not an allowed origin")
-                || ["WebRTC", "speculation rules"].contains(name),
-            "{name} was not recorded: {told}"
-        );
-    }
-    // The other server can be reached, so its silence means something.
-    attempt(&routes[2].1, true).await;
-    assert!(reached.load(Ordering::Relaxed) > 0);
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn what_needs_approval_is_told_from_the_element() {
-    use Consequence::*;
-    let browser = Browser::launch().await.unwrap();
-    let enter = || vec![click(), ("type", json!({"text": "a", "press_enter": true}))];
-    for (body, calls, expected) in [
-        ("<p id=t>Just text", vec![click()], vec![]),
-        ("<a id=t href=/next>Next</a>", vec![click()], vec![]),
-        (
-            "<form><input id=t><button>Search</button></form>",
-            enter(),
-            vec![],
-        ),
-        (
-            "<form method=post><input id=t><button>Go</button></form>",
-            enter(),
-            vec![Submit],
-        ),
-        (
-            "<form><input id=t><input type=password></form>",
-            enter(),
-            vec![Login],
-        ),
-        (
-            "<a id=t href=/orders/7/delete>Order 7</a>",
-            vec![click()],
-            vec![ChangeData],
-        ),
-        ("<button id=t>Send</button>", vec![click()], vec![Send]),
-        (
-            "<a id=t href=/list download>List</a>",
-            vec![click()],
-            vec![Files],
-        ),
-        (
-            "<div id=t></div><script>document.addEventListener('click', () => {})</script>",
-            vec![click()],
-            vec![Unknown],
-        ),
-        (
-            "<form method=post><input id=t><button>Go</button></form>",
-            vec![click(), ("type", json!({"text": "\n"}))],
-            vec![Submit],
-        ),
-        (
-            "<button id=t>Pay</button>",
-            vec![("triple_click", click().1)],
-            vec![],
-        ),
-        (
-            "<a id=t href=/next>Next</a><script>document.addEventListener('click', () => {})</script>",
-            vec![click()],
-            vec![Unknown],
-        ),
-        (
-            "<form><textarea id=t></textarea></form><script>document.onkeydown = () => {}</script>",
-            enter(),
-            vec![Unknown],
-        ),
-        (
-            "<input id=t type=checkbox oninput=''>",
-            vec![click()],
-            vec![Unknown],
-        ),
-        (
-            "<input id=t onchange=''>",
-            vec![click(), ("type", json!({"text": "a"}))],
-            vec![Unknown],
-        ),
-        ("<canvas id=t></canvas>", vec![click()], vec![Unknown]),
-        ("<div id=t contenteditable></div>", enter(), vec![Unknown]),
-    ] {
-        let (site, mut approver) = (site(body.into(), Router::new()).await, Obliging::default());
-        play(
-            &mut browser.open(&options(&site)).await.unwrap(),
-            &mut Script(calls, vec![]),
-            &mut approver,
-        )
-        .await;
-        assert_eq!(approver.0, expected, "{body}");
-    }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn an_approval_is_void_once_the_page_changes_or_time_is_up() {
-    /// Has the page change while it decides.
-    struct Meddling(Arc<tokio::sync::Notify>, Arc<tokio::sync::Notify>);
-    impl Approver for Meddling {
-        async fn ask(&mut self, _: &Question<'_>) -> Answer {
-            self.0.notify_one();
-            self.1.notified().await;
-            Answer::Yes("the test".into())
-        }
-    }
-    let browser = Browser::launch().await.unwrap();
-    for change in [
-        "t.href = '/other'",
-        "amount.textContent = 9000",
-        "c.getContext('2d').fillRect(0, 0, 300, 150)",
-    ] {
-        let (asked, changed) = (
-            Arc::new(tokio::sync::Notify::new()),
-            Arc::new(tokio::sync::Notify::new()),
-        );
-        let (signal, done) = (asked.clone(), changed.clone());
-        let routes = Router::new()
-            .route(
-                "/signal",
-                get(async move || {
-                    (
-                        signal.notified().await,
-                        ([("content-type", "text/event-stream")], "data: now\n\n"),
-                    )
-                        .1
-                }),
-            )
-            .route("/done", get(async move || done.notify_one()));
-        let script =
-            format!("new EventSource('/signal').onmessage = () => {{ {change}; fetch('/done') }}");
-        let site = site(
-            format!("<a id=t href=/pay>Pay</a><p id=amount>10</p><canvas id=c></canvas><script>{script}</script>"),
-            routes,
-        )
-        .await;
-        let mut model = Script(vec![flagged_click()], vec![]);
-        let ended = play(
-            &mut browser.open(&options(&site)).await.unwrap(),
-            &mut model,
-            &mut Meddling(asked, changed),
-        )
-        .await;
-        assert!(
-            !ended.episode.steps[0].executed && model.1[0]["safety_acknowledgement"] == false,
-            "{change}"
-        );
-    }
-
-    let site = site("<button id=t>Pay</button>".into(), Router::new()).await;
-    let mut tab = browser.open(&options(&site)).await.unwrap();
-    let plan = Loop {
-        approval_lifetime: Duration::from_millis(1),
-        ..Loop::new("Go.", &tab)
-    };
-    let ended = plan
-        .run(
-            &mut Script(vec![click()], vec![]),
-            &mut tab,
-            &mut Obliging(vec![], Duration::from_millis(20)),
-            &mut (),
-        )
-        .await;
-    assert_eq!(
-        ended.episode.steps[0].problems,
-        ["not performed: the approval has expired"]
-    );
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_rule_answers_the_model_only_on_the_bundled_site_and_only_as_often_as_it_says() {
-    let (browser, site) = (
-        Browser::launch().await.unwrap(),
-        site("<button id=t>Pay</button>".into(), Router::new()).await,
-    );
-    for (on_bundled_site, calls, performed) in [
-        (true, vec![flagged_click(); 2], 1),
-        (false, vec![flagged_click()], 0),
-        (false, vec![click(); 2], 1),
-    ] {
-        let rules = vec![Rule {
-            kind: Consequence::Submit,
-            label: Some("pay".into()),
-            allow: true,
-            times: 1,
-            confirmation: true,
-        }];
-        let mut tab = browser.open(&options(&site)).await.unwrap();
-        let ended = play(
-            &mut tab,
-            &mut Script(calls, vec![]),
-            &mut Rules {
-                rules,
-                on_bundled_site,
-                person: None,
-            },
-        )
-        .await;
-        assert_eq!(
-            (
-                ended.exit,
-                ended
-                    .episode
-                    .steps
-                    .iter()
-                    .filter(|step| step.executed)
-                    .count()
-            ),
-            (Exit::ConfirmationPending, performed)
-        );
-    }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_masked_region_is_not_in_the_screenshot_and_a_bad_selector_shows_nothing() {
-    let [r, g, b] = Mark::Refund.colour();
-    let (browser, site) = (
-        Browser::launch().await.unwrap(),
-        site(
-            format!("<div id=t style='background: rgb({r} {g} {b})'></div>"),
-            Router::new(),
-        )
-        .await,
-    );
-    let look = async |masks: &[&str]| {
-        let options = TabOptions {
-            masks: masks.iter().map(|mask| mask.to_string()).collect(),
-            ..options(&site)
+impl YesAfterScript {
+    /// Serves a page with `body` that runs `script` when this approver is asked.
+    async fn serve(&self, body: &str, script: &str) -> Server {
+        let asked = self.asked.clone();
+        let event_when_asked = async move || {
+            asked.notified().await;
+            ([("content-type", "text/event-stream")], "data: now\n\n")
         };
-        let seen = browser
-            .open(&options)
-            .await
-            .unwrap()
-            .observe()
-            .await
-            .inspect_err(|error| println!("{error}"))
-            .ok()?;
-        Some(
-            Sight::of(
-                &Image {
-                    media_type: "image/png",
-                    base64: seen.png_base64,
-                }
-                .bytes(),
-            )?
-            .find(Mark::Refund)
-            .is_some(),
-        )
-    };
-    assert_eq!(
-        [look(&[]).await, look(&["#t"]).await, look(&["#t >>"]).await],
-        [Some(true), Some(false), None]
+        let script_done = self.script_done.clone();
+        let routes = Router::new()
+            .route("/asked", get(event_when_asked))
+            .route("/done", get(async move || script_done.notify_one()));
+        let body = format!(
+            "{body}
+            <script>
+              new EventSource('/asked').onmessage = async () => {{ {script}; fetch('/done') }}
+            </script>"
+        );
+        serve_with_routes(&body, routes).await
+    }
+}
+
+impl Approver for YesAfterScript {
+    async fn ask(&mut self, _: &Question<'_>) -> Answer {
+        self.asked.notify_one();
+        self.script_done.notified().await;
+        Answer::Yes("the test".into())
+    }
+}
+
+// Sites and tabs
+
+const PAY_BUTTON: &str = "<button id=target>Pay</button>";
+
+/// Serves a page with `body`, in which `#target` fills the top left quarter.
+async fn serve(body: &str) -> Server {
+    serve_with_routes(body, Router::new()).await
+}
+
+async fn serve_with_routes(body: &str, routes: Router) -> Server {
+    let page = format!(
+        "<!doctype html>
+        <link rel=icon href=data:,>
+        <style>#target {{ position: fixed; inset: 0; width: 50%; height: 50% }}</style>
+        {body}"
     );
+    let routes = routes.fallback(async || Html(page));
+    Server::start(any_port(), routes).await.unwrap()
+}
+
+fn options_for(site: &Server) -> TabOptions {
+    let viewport = Viewport::new(400, 300).unwrap();
+    TabOptions::new(site.url().parse().unwrap(), viewport)
+}
+
+async fn open(browser: &Browser, site: &Server) -> Tab {
+    browser.open(&options_for(site)).await.unwrap()
+}
+
+async fn play(mut tab: Tab, model: &mut ScriptedModel, approver: &mut impl Approver) -> Ended {
+    let task = Loop::new("Go.", &tab);
+    task.run(model, &mut tab, approver, &mut ()).await
+}
+
+// Confinement
+
+/// Another origin, which counts the connections and packets that reach it.
+struct OtherOrigin {
+    url: String,
+    udp_address: SocketAddr,
+    contacts: Arc<AtomicUsize>,
+}
+
+impl OtherOrigin {
+    async fn start() -> Self {
+        let tcp = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let udp = UdpSocket::bind("127.0.0.1:0").await.unwrap();
+        let origin = Self {
+            url: format!("http://{}/", tcp.local_addr().unwrap()),
+            udp_address: udp.local_addr().unwrap(),
+            contacts: Arc::default(),
+        };
+        let contacts = origin.contacts.clone();
+        tokio::spawn(async move {
+            let mut packet = [0; 2048];
+            loop {
+                tokio::select! {
+                    _ = tcp.accept() => {}
+                    _ = udp.recv(&mut packet) => {}
+                }
+                contacts.fetch_add(1, Ordering::Relaxed);
+            }
+        });
+        origin
+    }
+
+    fn contacts(&self) -> usize {
+        self.contacts.load(Ordering::Relaxed)
+    }
+
+    fn fetch_script(&self) -> String {
+        format!("fetch('{}', {{mode: 'no-cors'}})", self.url)
+    }
+
+    /// The ways in which a page can contact this origin, each with a name and a script.
+    fn ways_to_reach(&self) -> Vec<(&'static str, String)> {
+        let url = &self.url;
+        let socket_url = url.replace("http", "ws");
+        let iframe = format!("<iframe src={url}></iframe>");
+        let prefetch = format!("<link rel=prefetch href={url}>");
+        let rules = json!({"prefetch": [{"urls": [url]}]});
+        let speculation = format!(r"<script type=speculationrules>{rules}<\/script>");
+        let redirected_fetch = "fetch('/redirect', {mode: 'no-cors'})";
+        let service_worker = "navigator.serviceWorker.register('/worker.js')";
+        // A new frame may still have what was removed from the page's own window.
+        let web_rtc = format!(
+            "const frame = document.body.appendChild(document.createElement('iframe'));
+            const Peer = window.RTCPeerConnection ?? frame.contentWindow.RTCPeerConnection;
+            const peer = new Peer({{iceServers: [{{urls: 'stun:{}'}}]}});
+            peer.createDataChannel('');
+            peer.setLocalDescription()",
+            self.udp_address
+        );
+        vec![
+            ("navigation", format!("location = '{url}'")),
+            ("redirected navigation", "location = '/redirect'".into()),
+            ("fetch", self.fetch_script()),
+            ("redirected fetch", redirected_fetch.into()),
+            ("image", format!("new Image().src = '{url}'")),
+            ("iframe", script_that_appends(&iframe)),
+            ("beacon", format!("navigator.sendBeacon('{url}')")),
+            ("prefetch", script_that_appends(&prefetch)),
+            ("speculation rules", script_that_appends(&speculation)),
+            ("worker", "new Worker('/worker.js')".into()),
+            ("service worker", service_worker.into()),
+            ("window.open", format!("open('{url}')")),
+            ("WebSocket", format!("new WebSocket('{socket_url}')")),
+            ("WebRTC", web_rtc),
+        ]
+    }
+
+    /// Serves a button that runs `script`, and a redirect and a worker that lead to this origin.
+    async fn serve_button(&self, script: &str) -> Server {
+        let redirect = Redirect::temporary(&self.url);
+        let worker = ([("content-type", "text/javascript")], self.fetch_script());
+        let routes = Router::new()
+            .route("/redirect", get(async || redirect))
+            .route("/worker.js", get(async || worker));
+        let body = format!(
+            "<button id=target></button>
+            <script>target.onclick = () => {{ {script} }}</script>"
+        );
+        serve_with_routes(&body, routes).await
+    }
+}
+
+fn script_that_appends(html: &str) -> String {
+    format!("document.body.append(document.createRange().createContextualFragment(`{html}`))")
+}
+
+/// Clicks `#target`, gives its script time to act, and returns all that the model was told.
+async fn click_and_wait(tab: Tab, case: &str) -> String {
+    let mut model = ScriptedModel::new([click(), ("wait", json!({"seconds": 0.3}))]);
+    let ended = play(tab, &mut model, &mut AlwaysYes::default()).await;
+    assert_eq!(ended.exit, Exit::Finished, "{case}: {:?}", ended.episode);
+    assert!(
+        ended.episode.steps[0].executed,
+        "{case}: {:?}",
+        ended.episode
+    );
+    json!(model.results).to_string()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn no_request_reaches_another_origin() {
+    // These do not arrive at the proxy either, so there is nothing to record.
+    const UNRECORDED: [&str; 2] = ["WebRTC", "speculation rules"];
+
+    let browser = Browser::launch().await.unwrap();
+    let other = OtherOrigin::start().await;
+    for (name, script) in other.ways_to_reach() {
+        let site = other.serve_button(&script).await;
+        let told = click_and_wait(open(&browser, &site).await, name).await;
+
+        assert_eq!(other.contacts(), 0, "{name}");
+        if !UNRECORDED.contains(&name) {
+            let is_recorded = told.contains("not an allowed origin");
+            assert!(is_recorded, "{name} was not recorded: {told}");
+        }
+    }
+
+    // Once it is allowed, the other origin is reached. So the counts above mean something.
+    let site = other.serve_button(&other.fetch_script()).await;
+    let mut options = options_for(&site);
+    options
+        .origins
+        .push(Url::parse(&other.url).unwrap().origin());
+    click_and_wait(browser.open(&options).await.unwrap(), "allowed").await;
+    assert!(other.contacts() > 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn each_tab_starts_clean() {
     let browser = Browser::launch().await.unwrap();
-    let site = site("<p id=t></p><script>t.textContent = `[${document.cookie}${localStorage.length}]`; document.cookie = 'a=b'; localStorage.a = 1</script>".into(), Router::new()).await;
+    let body = "<p id=target></p>
+        <script>
+          target.textContent = `[${document.cookie}${localStorage.length}]`;
+          document.cookie = 'a=b';
+          localStorage.a = 1;
+        </script>";
+    let site = serve(body).await;
+
+    // The first tab stays open while the second is read.
     let mut tabs = Vec::new();
     for _ in 0..2 {
-        let mut tab = browser.open(&options(&site)).await.unwrap();
+        let mut tab = open(&browser, &site).await;
         tab.observe().await.unwrap();
-        assert_eq!(tab.read("#t").await.unwrap().unwrap(), "[0]");
+        assert_eq!(tab.read("#target").await.unwrap().unwrap(), "[0]");
         tabs.push(tab);
     }
+}
+
+// Approvals
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_needs_approval_is_told_from_the_element() {
+    use Consequence::{ChangeData, Files, Login, Send, Submit, Unknown};
+
+    let post_form = "<form method=post><input id=target><button>Go</button></form>";
+    // The page, what the model does on it, and what the approver must be asked about.
+    let cases = [
+        ("<p id=target>Just text", vec![click()], vec![]),
+        ("<a id=target href=/next>Next</a>", vec![click()], vec![]),
+        (
+            "<form><input id=target><button>Search</button></form>",
+            click_type_and_enter(),
+            vec![],
+        ),
+        (post_form, click_type_and_enter(), vec![Submit]),
+        (post_form, click_and_type("\n"), vec![Submit]),
+        (
+            "<form><input id=target><input type=password></form>",
+            click_type_and_enter(),
+            vec![Login],
+        ),
+        (
+            "<a id=target href=/orders/7/delete>Order 7</a>",
+            vec![click()],
+            vec![ChangeData],
+        ),
+        ("<button id=target>Send</button>", vec![click()], vec![Send]),
+        (
+            "<a id=target href=/list download>List</a>",
+            vec![click()],
+            vec![Files],
+        ),
+        // This would pay three times, so it is skipped before anyone is asked.
+        (PAY_BUTTON, vec![("triple_click", on_target())], vec![]),
+        (
+            "<div id=target></div>
+            <script>document.addEventListener('click', () => {})</script>",
+            vec![click()],
+            vec![Unknown],
+        ),
+        (
+            "<a id=target href=/next>Next</a>
+            <script>document.addEventListener('click', () => {})</script>",
+            vec![click()],
+            vec![Unknown],
+        ),
+        (
+            "<form><textarea id=target></textarea></form>
+            <script>document.onkeydown = () => {}</script>",
+            click_type_and_enter(),
+            vec![Unknown],
+        ),
+        (
+            "<input id=target type=checkbox oninput=''>",
+            vec![click()],
+            vec![Unknown],
+        ),
+        (
+            "<input id=target onchange=''>",
+            click_and_type("a"),
+            vec![Unknown],
+        ),
+        ("<canvas id=target></canvas>", vec![click()], vec![Unknown]),
+        (
+            "<div id=target contenteditable></div>",
+            click_type_and_enter(),
+            vec![Unknown],
+        ),
+    ];
+
+    let browser = Browser::launch().await.unwrap();
+    for (body, calls, expected) in cases {
+        let site = serve(body).await;
+        let tab = open(&browser, &site).await;
+        let mut approver = AlwaysYes::default();
+        play(tab, &mut ScriptedModel::new(calls), &mut approver).await;
+        assert_eq!(approver.asked_about, expected, "{body}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_approval_is_void_once_the_page_changes() {
+    let body = "<a id=target href=/pay>Pay</a><p id=amount>10</p><canvas id=drawing></canvas>";
+    let changes = [
+        "target.href = '/other'",
+        "amount.textContent = 9000",
+        "drawing.getContext('2d').fillRect(0, 0, 300, 150)",
+    ];
+
+    let browser = Browser::launch().await.unwrap();
+    for change in changes {
+        let mut approver = YesAfterScript::default();
+        let site = approver.serve(body, change).await;
+        let mut model = ScriptedModel::new([flagged_click()]);
+        let ended = play(open(&browser, &site).await, &mut model, &mut approver).await;
+
+        assert!(!ended.episode.steps[0].executed, "{change}");
+        let acknowledgement = &model.results[0]["safety_acknowledgement"];
+        assert_eq!(acknowledgement, false, "{change}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_approval_is_void_once_its_time_is_up() {
+    let browser = Browser::launch().await.unwrap();
+    let site = serve(PAY_BUTTON).await;
+    let mut tab = open(&browser, &site).await;
+    let task = Loop {
+        approval_lifetime: Duration::from_millis(1),
+        ..Loop::new("Go.", &tab)
+    };
+    let mut model = ScriptedModel::new([click()]);
+    let mut approver = AlwaysYes {
+        delay: Duration::from_millis(20),
+        ..AlwaysYes::default()
+    };
+
+    let ended = task.run(&mut model, &mut tab, &mut approver, &mut ()).await;
+
+    let problems = &ended.episode.steps[0].problems;
+    assert_eq!(problems, &["not performed: the approval has expired"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_rule_answers_the_model_only_on_the_bundled_site_and_only_as_often_as_it_says() {
+    let pay_once = Rule {
+        kind: Consequence::Submit,
+        label: Some("pay".into()),
+        allow: true,
+        times: 1,
+        confirmation: true,
+    };
+    // Whether the site counts as the bundled one, the calls, and how many must be performed.
+    let cases = [
+        (true, vec![flagged_click(); 2], 1),
+        (false, vec![flagged_click()], 0),
+        (false, vec![click(); 2], 1),
+    ];
+
+    let browser = Browser::launch().await.unwrap();
+    let site = serve(PAY_BUTTON).await;
+    for (on_bundled_site, calls, expected) in cases {
+        let mut rules = Rules {
+            rules: vec![pay_once.clone()],
+            on_bundled_site,
+            person: None,
+        };
+        let tab = open(&browser, &site).await;
+        let ended = play(tab, &mut ScriptedModel::new(calls), &mut rules).await;
+
+        assert_eq!(ended.exit, Exit::ConfirmationPending);
+        let performed = ended.episode.steps.iter().filter(|step| step.executed);
+        assert_eq!(performed.count(), expected);
+    }
+}
+
+// Screenshots and reading
+
+/// Whether a screenshot, taken with these masks, shows `#target`.
+async fn target_is_visible(masks: &[&str]) -> Result<bool, BrowserError> {
+    let mark = Mark::Refund;
+    let [red, green, blue] = mark.colour();
+    let body = format!("<div id=target style='background: rgb({red} {green} {blue})'></div>");
+    let site = serve(&body).await;
+    let options = TabOptions {
+        masks: masks.iter().map(|mask| mask.to_string()).collect(),
+        ..options_for(&site)
+    };
+
+    let browser = Browser::launch().await.unwrap();
+    let mut tab = browser.open(&options).await.unwrap();
+    let snapshot = tab.observe().await?;
+
+    let base64 = snapshot.png_base64.as_bytes();
+    let png = base64_simd::STANDARD.decode_to_vec(base64).unwrap();
+    Ok(Sight::of(&png).unwrap().find(mark).is_some())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_masked_region_is_not_in_the_screenshot() {
+    assert!(target_is_visible(&[]).await.unwrap());
+    assert!(!target_is_visible(&["#target"]).await.unwrap());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn with_a_bad_mask_no_screenshot_is_taken() {
+    assert!(target_is_visible(&["#target >>"]).await.is_err());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn reading_tells_a_bad_selector_from_one_that_matches_nothing() {
+    let browser = Browser::launch().await.unwrap();
+    let site = serve(PAY_BUTTON).await;
+    let mut tab = open(&browser, &site).await;
+    tab.observe().await.unwrap();
+
+    assert_eq!(tab.read("h1").await.unwrap(), None);
+    let error = tab.read("h1[").await.unwrap_err();
+    assert!(matches!(error, BrowserError::BadSelector(_)), "{error:?}");
 }
