@@ -537,3 +537,16 @@ async fn reading_tells_a_bad_selector_from_one_that_matches_nothing() {
     let error = tab.read("h1[").await.unwrap_err();
     assert!(matches!(error, BrowserError::BadSelector(_)), "{error:?}");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn half_an_emoji_does_not_lose_the_browser() {
+    // Labels are cut after 80 UTF-16 units, which here is in the middle of the emoji.
+    let label = format!("{}😀", "a".repeat(79));
+    let body = format!(r#"<button id=target onclick="alert('\ud83d')">{label}</button>"#);
+    let browser = Browser::launch().await.unwrap();
+    let site = serve(&body).await;
+
+    let told = click_and_wait(open(&browser, &site).await, "half an emoji").await;
+
+    assert!(told.contains("a dialog (alert) was accepted"), "{told}");
+}

@@ -3,11 +3,12 @@
 //! One task handles all messages in the order in which they arrive. So by the time a command has
 //! its reply, every event that came before the reply is in the state.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
+use regex::bytes::{Captures, Regex};
 use serde_json::Value;
 
 use super::channel::Channel;
@@ -33,7 +34,7 @@ impl Connection {
 
     fn receive(&self, message: &[u8]) {
         // What is not JSON, such as a WebSocket's ping, is neither a reply nor an event.
-        let Ok(message) = serde_json::from_slice::<Value>(message) else {
+        let Ok(message) = parse(message) else {
             return;
         };
         match message["id"].as_u64() {
@@ -61,5 +62,40 @@ async fn listen(connection: Weak<Connection>, mut incoming: BoxStream<'static, V
     }
     if let Some(connection) = connection.upgrade() {
         connection.close();
+    }
+}
+
+fn parse(message: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_slice(message)
+        .or_else(|_| serde_json::from_slice(&replace_lone_surrogates(message)))
+}
+
+/// A JavaScript string may hold half of a UTF-16 pair, as when it is cut inside an emoji. The
+/// browser escapes the half, which a Rust string cannot hold, so it becomes U+FFFD.
+fn replace_lone_surrogates(json: &[u8]) -> Vec<u8> {
+    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+        // The first two are matched only so that no part of them is taken for the third.
+        let backslash = r"\\\\";
+        let pair = r"\\ud[89ab]..\\ud[c-f]..";
+        let lone = r"\\ud[89a-f]..";
+        Regex::new(&format!("(?i-u){backslash}|{pair}|(?<lone>{lone})"))
+            .expect("the pattern is a valid regex")
+    });
+    let replacement = |escape: &Captures| match escape.name("lone") {
+        Some(_) => br"\ufffd".to_vec(),
+        None => escape[0].to_vec(),
+    };
+    ESCAPES.replace_all(json, replacement).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_lone_surrogates_are_replaced() {
+        let message = br#""\ud83d \ud83d\ude00 \uDE00 \\ud83d""#;
+        let parsed = parse(message).expect("the repaired message is JSON");
+        assert_eq!(parsed, "\u{fffd} \u{1f600} \u{fffd} \\ud83d");
     }
 }
