@@ -493,6 +493,21 @@ async fn a_rule_answers_the_model_only_on_the_bundled_site_and_only_as_often_as_
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_request_that_is_refused_while_the_approver_decides_is_recorded() {
+    let browser = Browser::launch().await.unwrap();
+    let other = OtherOrigin::start().await;
+    let mut approver = YesAfterScript::default();
+    let script = format!("await {}", other.fetch_script());
+    let site = approver.serve(PAY_BUTTON, &script).await;
+
+    let mut model = ScriptedModel::new([click()]);
+    let ended = play(open(&browser, &site).await, &mut model, &mut approver).await;
+
+    let problems = ended.episode.steps[0].problems.join("; ");
+    assert!(problems.contains("not an allowed origin"), "{problems}");
+}
+
 // Screenshots and reading
 
 /// Whether a screenshot, taken with these masks, shows `#target`.

@@ -113,7 +113,7 @@ impl<'a, A: Approver> Reviewer<'a, A> {
 
     /// Looks at the page again, since it may have changed while the approver was deciding.
     async fn redeem(&mut self, proposal: Proposal, tab: &mut Tab) -> Result<Decision, Halt> {
-        let snapshot = tab.observe().await?;
+        let snapshot = tab.peek().await?;
         let inspection = tab.inspect(proposal.action().pixel()).await?;
         let page = inspection.fingerprint(&snapshot);
         let now = Instant::now();

@@ -70,21 +70,29 @@ impl Tab {
 
     /// Waits for the page to settle, and takes a screenshot of it.
     pub async fn observe(&mut self) -> Result<Snapshot, BrowserError> {
+        let mut snapshot = self.peek().await?;
+        snapshot.problems = self
+            .context
+            .with_state(|context| std::mem::take(&mut context.problems))?;
+        Ok(snapshot)
+    }
+
+    /// Like [`Self::observe`], but leaves the problems for the next call of that to report.
+    pub(crate) async fn peek(&mut self) -> Result<Snapshot, BrowserError> {
         let capture = capture(&mut self.context, &self.script).await?;
-        let problems = self.context.with_state(|context| {
-            if !capture.settled {
+        if !capture.settled {
+            self.context.with_state(|context| {
                 let seconds = SETTLE_LIMIT.as_secs();
                 context.forget_open_work();
                 context.note_problem(format!("the page was still busy after {seconds} s"));
-            }
-            std::mem::take(&mut context.problems)
-        })?;
+            })?;
+        }
         self.input.page_scale = capture.report.scale;
         Ok(Snapshot {
             png_base64: capture.png_base64().into(),
             url: capture.report.url,
             layout: capture.report.layout,
-            problems,
+            problems: Vec::new(),
         })
     }
 
