@@ -68,8 +68,9 @@ impl Context {
     }
 
     pub fn note_problem(&mut self, problem: String) {
+        let problem = shortened(&problem, LONGEST_PROBLEM);
         if self.problems.len() < MOST_PROBLEMS && !self.problems.contains(&problem) {
-            self.problems.push(shortened(&problem, LONGEST_PROBLEM));
+            self.problems.push(problem);
         }
     }
 }
@@ -110,5 +111,19 @@ impl Page {
         self.has_document = true;
         self.requests
             .retain(|_, request| request.frame != frame || request.document == document);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_problem_is_noted_once() {
+        let mut context = Context::new(Vec::new(), Vec::new());
+        let problem = "a".repeat(2 * LONGEST_PROBLEM);
+        context.note_problem(problem.clone());
+        context.note_problem(problem);
+        assert_eq!(context.problems.len(), 1);
     }
 }
