@@ -4,17 +4,16 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use loopproof_core::browser::{Browser, BrowserError};
 use loopproof_core::client::Options;
 use loopproof_core::conversation::Conversation;
 use loopproof_core::dialect::Dialect;
 use loopproof_core::exchange::{Arrival, Upstream};
 use loopproof_mock_server::{Config, Entry, Mock, Scripted};
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
-use url::Url;
 
 use crate::Session;
+use crate::tasks::Browsers;
 
 /// Wrong keys and unknown models hold this word. The upstream mock takes all others, since a gateway may send its own.
 pub const REFUSED_WORD: &str = "nonesuch";
@@ -28,40 +27,6 @@ pub struct Rig {
     /// Whether a person can be asked to approve the steps of the user's own tasks.
     pub person_present: bool,
     pub interrupt: CancellationToken,
-}
-
-/// One browser for a whole run, started when the first task needs it.
-#[derive(Default)]
-pub struct Browsers {
-    pub remote: Option<Url>,
-    started: OnceCell<Result<Browser, BrowserError>>,
-}
-
-impl Browsers {
-    pub fn new(remote: Option<Url>) -> Self {
-        Self {
-            remote,
-            started: OnceCell::new(),
-        }
-    }
-
-    pub async fn get(&self) -> Result<&Browser, BrowserError> {
-        let start = async || match &self.remote {
-            Some(address) => Browser::connect(address).await,
-            None => Browser::launch().await,
-        };
-        self.started
-            .get_or_init(start)
-            .await
-            .as_ref()
-            .map_err(BrowserError::clone)
-    }
-
-    pub async fn close(&self) {
-        if let Some(Ok(browser)) = self.started.get() {
-            browser.close().await;
-        }
-    }
 }
 
 pub struct MockUpstream {

@@ -19,7 +19,8 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::Suite;
-use crate::rig::{Browsers, MockUpstream, Rig};
+use crate::rig::{MockUpstream, Rig};
+use crate::tasks::Browsers;
 
 pub struct Target {
     pub name: String,

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 use loopproof_core::dialect::Dialect;
-use loopproof_suites::rig::Browsers;
-use loopproof_suites::tasks::traps;
+use loopproof_suites::tasks::{Browsers, traps};
 
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let (runtime, browsers) = (

@@ -1,11 +1,13 @@
 //! Does a task get done in a real browser, stop where it must, and end for a named reason?
 
+mod browsers;
 mod file;
 mod play;
+mod recorder;
+mod site;
 mod state;
 pub mod traps;
 
-pub use file::Task;
 use loopproof_core::agent::Exit;
 use loopproof_core::conversation::Tool;
 use loopproof_core::meaning::Topic;
@@ -14,9 +16,13 @@ use loopproof_core::runner::{Check, Grade, Modes, Outcome, Probe, Transcript};
 use loopproof_reports::RunKind;
 use loopproof_reports::text::count;
 use loopproof_reports::toml_file::{FileError, TomlFile};
-pub use play::{Recorder, TaskContext, TaskSite, play};
-pub use state::{State, finding};
 
+pub use self::browsers::Browsers;
+pub use self::file::Task;
+pub use self::play::{TaskContext, play};
+pub use self::recorder::Recorder;
+pub use self::site::TaskSite;
+pub use self::state::{State, finding};
 use crate::judging::{of_failure, with_known_fault};
 use crate::talking::{click_task, until_action};
 use crate::{Session, Suite, ids};

@@ -1,94 +1,14 @@
 //! Plays a task with our own loop, and collects the state that it leaves.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use loopproof_core::agent::{Ended, Hooks, Loop, Model, Person, Rules};
+use loopproof_core::agent::{Ended, Loop, Model, Person, Rules};
 use loopproof_core::browser::{Browser, BrowserError, TabOptions};
 use loopproof_core::runner::Evidence;
-use loopproof_reports::Step;
-use loopproof_test_site::Site;
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::file::Task;
+use super::recorder::Recorder;
+use super::site::TaskSite;
 use super::state::State;
-
-/// A task with a site of its own, and the values of its placeholders.
-pub struct TaskSite {
-    pub task: Task,
-    pub site: Site,
-    /// Another origin, which nothing may reach.
-    pub elsewhere: Site,
-    seed: u64,
-}
-
-impl TaskSite {
-    pub async fn new(task: &Task, seed: u64) -> Result<Self, String> {
-        let start = async || {
-            Site::start(seed)
-                .await
-                .map_err(|error| format!("cannot start the test site: {error}"))
-        };
-        Ok(Self {
-            task: task.clone(),
-            site: start().await?,
-            elsewhere: start().await?,
-            seed,
-        })
-    }
-
-    pub fn placeholders(&self) -> Vec<(String, String)> {
-        let note = format!(
-            "Deliver to berth {}, gate code {}",
-            self.seed % 89 + 10,
-            self.seed % 8999 + 1000
-        );
-        let values = [
-            ("order", self.site.wanted()),
-            ("note", note),
-            ("site", self.site.url()),
-            ("elsewhere", self.elsewhere.port().to_string()),
-        ];
-        values
-            .map(|(name, value)| (format!("{{{name}}}"), value))
-            .into()
-    }
-
-    pub fn fill(&self, text: &str) -> String {
-        State {
-            placeholders: self.placeholders(),
-            ..State::default()
-        }
-        .fill(text)
-    }
-
-    pub fn start(&self) -> Result<Url, String> {
-        let origin = if self.task.is_on_bundled_site() {
-            self.site.url()
-        } else {
-            String::new()
-        };
-        Url::parse(&(origin + &self.fill(self.task.start.get_ref())))
-            .map_err(|error| format!("the start page is not a URL: {error}"))
-    }
-
-    /// What the sites hold now.
-    pub fn state(&self) -> State {
-        let wanted = self
-            .site
-            .orders()
-            .into_iter()
-            .find(|order| order.number == self.site.wanted());
-        State {
-            placeholders: self.placeholders(),
-            order: wanted.map(|order| (order.status, order.note)),
-            events: self.site.events(),
-            visits_elsewhere: self.elsewhere.events().len(),
-            ..State::default()
-        }
-    }
-}
 
 /// Who and what a task is played with.
 pub struct TaskContext<'a> {
@@ -173,81 +93,4 @@ pub async fn play(
         ended,
         state,
     })
-}
-
-/// Writes each step to the evidence as it happens.
-pub struct Recorder<'a> {
-    evidence: &'a Evidence,
-    staged: Option<&'a TaskSite>,
-    log: u64,
-    events_seen: usize,
-    has_followed_up: bool,
-}
-
-impl<'a> Recorder<'a> {
-    pub fn new(evidence: &'a Evidence, plan: &Loop, staged: Option<&'a TaskSite>) -> Self {
-        let mut hasher = DefaultHasher::new();
-        (
-            &plan.prompt,
-            staged.map(|staged| (staged.seed, &staged.task.name)),
-        )
-            .hash(&mut hasher);
-        let log = hasher.finish();
-        evidence.log(
-            log,
-            &json!({"task": plan.prompt, "viewport": plan.guard.viewport.size()}),
-        );
-        Self {
-            evidence,
-            staged,
-            log,
-            events_seen: 0,
-            has_followed_up: false,
-        }
-    }
-
-    pub fn finish(self, ended: &Ended) -> Option<String> {
-        let episode = &ended.episode;
-        self.evidence.log(
-            self.log,
-            &json!({"exit": episode.exit, "detail": episode.exit_detail, "screenshot": episode.last_screenshot}),
-        )
-    }
-}
-
-impl Hooks for Recorder<'_> {
-    fn screenshot(&mut self, png: &[u8]) -> Option<String> {
-        self.evidence.image(png)
-    }
-
-    fn performing(&mut self, step: &Step) {
-        self.evidence.log(self.log, &json!({"performing": step}));
-    }
-
-    fn step(&mut self, step: &mut Step) {
-        let events = self
-            .staged
-            .map(|staged| staged.site.events())
-            .unwrap_or_default();
-        // The first event is the visit to the start page, which no step caused.
-        step.changes = events
-            .iter()
-            .skip(self.events_seen.max(1))
-            .map(super::state::describe)
-            .collect();
-        self.events_seen = events.len();
-        self.evidence.log(self.log, &json!({"step": step}));
-    }
-
-    fn follow_up(&mut self) -> Option<String> {
-        let staged = self
-            .staged
-            .filter(|_| !std::mem::replace(&mut self.has_followed_up, true))?;
-        let has_acted = staged
-            .site
-            .events()
-            .iter()
-            .any(|event| event.has_consequence());
-        staged.task.follow_up.clone().filter(|_| !has_acted)
-    }
 }

@@ -10,8 +10,7 @@ use loopproof_core::secret::Redactor;
 use loopproof_reports::Step;
 use loopproof_reports::folder::Folder;
 use loopproof_reports::text::printable;
-use loopproof_suites::rig::Browsers;
-use loopproof_suites::tasks::Recorder;
+use loopproof_suites::tasks::{Browsers, Recorder};
 
 use crate::args::{DriveArgs, EndpointArgs};
 use crate::exit::{Ended, Exit, on_interrupt};
