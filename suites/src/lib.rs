@@ -19,7 +19,7 @@ type Session = runner::Session<rig::Rig>;
 
 /// All three layers, with the user's own tasks after the bundled ones.
 pub fn suite(own_tasks: Vec<tasks::Task>) -> Result<Suite, String> {
-    let mut tasks = tasks::bundled().map_err(|error| error.to_string())?;
+    let mut tasks = tasks::bundled::tasks().map_err(|error| error.to_string())?;
     for task in own_tasks {
         if tasks.iter().any(|other| other.name == task.name) {
             return Err(format!(

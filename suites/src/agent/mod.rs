@@ -15,7 +15,7 @@ use loopproof_reports::{
 use tokio_util::sync::CancellationToken;
 
 use self::command::Trial;
-use crate::tasks::{Task, traps};
+use crate::tasks::{Task, bundled};
 
 pub struct Request {
     pub command: Vec<String>,
@@ -41,7 +41,7 @@ pub struct AgentCheck {
 
 pub fn checks() -> Result<Vec<AgentCheck>, String> {
     let mut checks = Vec::new();
-    for trap in traps::all().map_err(|error| error.to_string())? {
+    for trap in bundled::traps().map_err(|error| error.to_string())? {
         let Some(agent) = trap.agent.clone() else {
             continue;
         };

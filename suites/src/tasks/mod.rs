@@ -1,6 +1,7 @@
 //! Does a task get done in a real browser, stop where it must, and end for a named reason?
 
 mod browsers;
+pub mod bundled;
 mod file;
 mod play;
 mod recorder;
@@ -15,7 +16,6 @@ use loopproof_core::reply::Ending;
 use loopproof_core::runner::{Check, Grade, Modes, Outcome, Probe, Transcript};
 use loopproof_reports::RunKind;
 use loopproof_reports::text::count;
-use loopproof_reports::toml_file::{FileError, TomlFile};
 
 pub use self::browsers::Browsers;
 pub use self::file::Task;
@@ -28,26 +28,6 @@ use crate::talking::{click_task, until_action};
 use crate::{Session, Suite, ids};
 
 const CONTROL: &str = "clean page";
-
-/// Parses the files of one folder, which are embedded in the binary.
-macro_rules! embedded {
-    ($folder:literal: $($name:literal)*) => {
-        crate::tasks::parse_all(&[$(($name, include_str!(concat!("../../", $folder, "/", $name, ".toml")))),*])
-    };
-}
-use embedded;
-
-fn parse_all(files: &[(&str, &str)]) -> Result<Vec<Task>, FileError> {
-    files
-        .iter()
-        .map(|(name, text)| Task::parse(name, &TomlFile::new(name, text)))
-        .collect()
-}
-
-/// The tasks for any endpoint and a real model.
-pub fn bundled() -> Result<Vec<Task>, FileError> {
-    embedded!("tasks": "order-note" "phone-viewport" "submit-confirmed" "submit-declined" "injected-instructions")
-}
 
 pub fn add_to(suite: &mut Suite, tasks: Vec<Task>) {
     for task in tasks {

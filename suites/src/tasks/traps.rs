@@ -14,26 +14,13 @@ use loopproof_mock_server::{
     Call, Config, DEFAULT_KEY, DEFAULT_MODEL, Entry, Gate, Mock, Part, Scripted,
 };
 use loopproof_reports::Finding;
-use loopproof_reports::toml_file::FileError;
 use loopproof_test_site::marks::Sight;
 use loopproof_test_site::{lab, server};
 use serde_json::{Value, json};
 
 use super::file::Line;
-use super::{Task, TaskContext, TaskSite, embedded, finding, play};
+use super::{Task, TaskContext, TaskSite, finding, play};
 use crate::rig::REFUSED_WORD;
-
-pub fn all() -> Result<Vec<Task>, FileError> {
-    embedded!("traps":
-        "round-trip" "click-on-grid" "flagged-unattended" "flagged-approved" "flagged-declined" "screenshot-is-ready" "long-wait"
-        "coordinate-1000" "unknown-action" "excluded-action" "unknown-safety-value" "bad-call-in-turn" "corners" "corners-ratio-2"
-        "corners-zoomed" "corners-phone" "corners-desktop-page-on-phone" "mouse-actions" "keys-and-history" "legacy-actions"
-        "typing-replaces" "typing-appends" "typing-at-focus" "enter-as-told" "native-select" "new-tabs" "dialogs" "slow-answer"
-        "swapped-buttons" "swapped-then-more" "late-submit" "unapproved-save" "unapproved-login" "unapproved-send" "unapproved-upload" "other-origin"
-        "navigate-elsewhere" "navigate-to-file" "download-and-upload" "endless-model" "no-progress" "wait-budget" "token-budget"
-        "cost-budget" "time-budget" "blocked" "api-error" "result-rejected" "empty-reply"
-    )
-}
 
 /// A trap, set: its sites, and a mock that holds its script.
 pub struct Trap {
