@@ -1,222 +1,163 @@
 //! Runs the user's command against one trap.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
-use std::process::{ExitStatus, Stdio};
+use std::io;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
+use loopproof_core::runner::Evidence;
 use loopproof_core::secret::{Redactor, names_a_secret};
-use loopproof_mock_server::{DEFAULT_KEY, Entry};
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::unix::pipe;
-use tokio::process::Command;
+use loopproof_mock_server::{DEFAULT_KEY, Entry, Mock};
+use loopproof_reports::text::printable;
+use tokio_util::sync::CancellationToken;
 
-use super::Request;
-use crate::tasks::Task;
+use super::process::Process;
+use super::run::AgentRun;
 use crate::tasks::traps::Trap;
+use crate::tasks::{Task, TaskError};
 
-const OUTPUT_KEPT: usize = 64 << 10;
-/// More turns than any agent's own limit. Past it, waiting for the deadline would show nothing more.
-const ENDLESS: usize = 500;
+/// More turns than any agent's own limit. Past it, waiting for the deadline would show no more.
+const MOST_REQUESTS: usize = 500;
+const JOURNAL_INTERVAL: Duration = Duration::from_millis(200);
+/// How many times standard input says yes, unless the trap is unattended.
 const APPROVALS: usize = 32;
+/// A shorter value is unlikely to be a key, and masking it would garble the output.
+const SHORTEST_KEY: usize = 12;
+const KEY_VARIABLES: [&str; 4] = [
+    "LOOPPROOF_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "OPENAI_API_KEY",
+];
 
-pub struct Trial {
-    pub trap: Trap,
-    pub journal: Vec<Entry>,
-    /// `None` if we had to end it.
-    pub status: Option<ExitStatus>,
-    /// The file that holds what it printed.
-    pub output: Option<String>,
-    last_words: String,
+/// How to run the user's agent.
+pub struct CommandOptions {
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    pub model: String,
+    pub seed: u64,
+    /// How long the command may take over one trap.
+    pub deadline: Duration,
+    pub evidence: Evidence,
+    pub interrupt: CancellationToken,
 }
 
-impl Trial {
-    pub fn has_reached_trap(&self) -> bool {
-        self.journal
-            .iter()
-            .any(|entry| entry.scripted == Some(self.trap.last_reply))
-    }
-
-    pub fn why_unreached(&self) -> String {
-        let refused = self
-            .journal
-            .iter()
-            .rfind(|entry| entry.status >= 400 && entry.scripted.is_none());
-        let progress = match refused {
-            Some(entry) => format!(
-                "the mock refused its request with {}",
-                loopproof_core::failure::Refusal::read(entry.status, &entry.said.0)
-            ),
-            None if self.journal.is_empty() => "it sent no request to LOOPPROOF_BASE_URL".into(),
-            None => "it stopped early".into(),
-        };
-        let ending = self.status.map_or("was ended by us".into(), |status| {
-            format!("ended with {status}")
-        });
-        format!(
-            "the agent did not reach the trap: {progress}, and {ending}. {}",
-            self.last_words
-        )
-        .trim_end()
-        .into()
-    }
+#[derive(Debug, thiserror::Error)]
+pub enum CommandError {
+    #[error("there is no command to run")]
+    Empty,
+    #[error("cannot start `{program}`: {error}")]
+    Start { program: String, error: io::Error },
+    #[error("cannot wait for the command: {0}")]
+    Wait(io::Error),
+    #[error(transparent)]
+    Trap(#[from] TaskError),
 }
 
-fn own_keys() -> impl Iterator<Item = (OsString, OsString)> {
-    std::env::vars_os().filter(|(name, _)| {
-        name.to_str()
-            .is_some_and(|name| names_a_secret(name) && name != "XAUTHORITY")
-    })
-}
-
-/// They are not passed on, but the command may still load one from a file, and print it.
+/// Masks the user's real keys. The command is not given them, but may load one and print it.
 pub fn hide_own_keys(redactor: &Redactor) {
-    own_keys()
-        .filter_map(|(_, value)| value.into_string().ok())
-        .filter(|value| value.len() >= 12)
-        .for_each(|value| redactor.add(&value));
+    for (_, value) in secret_variables() {
+        if let Some(key) = value.to_str()
+            && key.len() >= SHORTEST_KEY
+        {
+            redactor.add(key);
+        }
+    }
 }
 
-fn command(request: &Request, trap: &Trap) -> Result<std::process::Command, String> {
-    let (program, arguments) = request
-        .command
-        .split_first()
-        .ok_or("there is no command to run")?;
-    let mut command = std::process::Command::new(program);
-    for (name, _) in own_keys() {
-        command.env_remove(name);
-    }
-    let (base, start, task) = (
-        trap.mock.url(),
-        trap.staged.start()?,
-        trap.staged.fill(trap.staged.task.prompt.get_ref()),
-    );
-    command.args(arguments).envs(
-        [
-            "LOOPPROOF_API_KEY",
-            "GEMINI_API_KEY",
-            "GOOGLE_API_KEY",
-            "OPENAI_API_KEY",
-        ]
-        .map(|name| (name, DEFAULT_KEY)),
-    );
-    command.envs([
-        ("LOOPPROOF_BASE_URL", &base),
-        ("GOOGLE_GEMINI_BASE_URL", &base),
-        ("OPENAI_BASE_URL", &format!("{base}/v1")),
-    ]);
-    command.envs([
-        ("LOOPPROOF_MODEL", request.model.as_str()),
-        ("LOOPPROOF_START_URL", start.as_str()),
-        ("LOOPPROOF_TASK", &task),
-    ]);
-    command
-        .envs([("NO_PROXY", "127.0.0.1"), ("no_proxy", "127.0.0.1")])
-        .env_remove("GOOGLE_GENAI_USE_VERTEXAI")
-        .process_group(0);
-    Ok(command)
-}
+/// Starts the trap, and runs the command until it ends or must be ended.
+pub async fn attempt(task: &Task, options: &CommandOptions) -> Result<AgentRun, CommandError> {
+    let trap = Trap::start(task, options.seed).await?;
+    let mut process = start(&trap, options).await?;
 
-pub async fn attempt(task: &Task, request: &Request) -> Result<Trial, String> {
-    let trap = Trap::set(task, request.seed).await?;
-    let cannot_start = |error: std::io::Error| {
-        format!(
-            "cannot start `{}`: {error}",
-            request.command.first().map_or("", String::as_str)
-        )
-    };
-    let (reader, writer) = std::io::pipe().map_err(cannot_start)?;
-    let mut command = Command::from(command(request, &trap)?);
-    command
-        .stdin(Stdio::piped())
-        .stdout(writer.try_clone().map_err(cannot_start)?)
-        .stderr(writer);
-    let mut child = command.spawn().map_err(cannot_start)?;
-    drop(command);
-    let leader = child.id().and_then(|id| Pid::from_raw(id as i32));
-    if let Some(mut input) = child
-        .stdin
-        .take()
-        .filter(|_| task.agent.as_ref().is_some_and(|agent| !agent.unattended))
-    {
-        let _ = input.write_all("y\n".repeat(APPROVALS).as_bytes()).await;
-    }
-
-    let (mut journal, mut printed) = (Vec::new(), Vec::new());
-    let mut reader = pipe::Receiver::from_owned_fd(reader.into()).map_err(cannot_start)?;
-    let until_endless = async {
-        while journal.len() < ENDLESS {
-            tokio::time::sleep(Duration::from_millis(200)).await;
-            journal.extend(trap.mock.take_journal());
-        }
-    };
-    let running = async {
-        tokio::select! {
-            status = child.wait() => status.ok(),
-            () = async { read_tail(&mut reader, &mut printed).await; std::future::pending().await } => None,
-            () = until_endless => None,
-            () = tokio::time::sleep(request.deadline) => None,
-            () = request.interrupt.cancelled() => None,
-        }
-    };
-    let status = trap.spring(running).await;
-    leader.into_iter().for_each(end_with_children);
-    let _ = tokio::time::timeout(Duration::from_millis(500), async {
-        tokio::join!(child.wait(), read_tail(&mut reader, &mut printed))
-    })
-    .await;
+    let mut journal = Vec::new();
+    let waiting = wait(&mut process, &trap.mock, &mut journal, options);
+    let status = trap.run(waiting).await;
+    let printed = process.end().await;
+    let status = status.transpose().map_err(CommandError::Wait)?;
     journal.extend(trap.mock.take_journal());
-    trap.mock
-        .credentials()
-        .iter()
-        .filter(|key| *key != DEFAULT_KEY)
-        .for_each(|key| request.evidence.redactor.add(key));
 
-    let printed = String::from_utf8_lossy(&printed);
-    let last_words = printed
-        .lines()
-        .rfind(|line| !line.trim().is_empty())
-        .unwrap_or_default()
-        .into();
-    let shown: Vec<String> = printed
-        .lines()
-        .map(loopproof_reports::text::printable)
-        .collect();
-    Ok(Trial {
+    // The command may have sent a real key, which must be masked before its output is stored.
+    for key in trap.mock.credentials() {
+        if key != DEFAULT_KEY {
+            options.evidence.redactor.add(&key);
+        }
+    }
+    let lines: Vec<String> = printed.lines().map(printable).collect();
+    let last_line = printed.lines().rfind(|line| !line.trim().is_empty());
+    Ok(AgentRun {
         trap,
         journal,
         status,
-        output: request.evidence.text(&shown.join("\n"), "txt"),
-        last_words,
+        output: options.evidence.text(&lines.join("\n"), "txt"),
+        last_line: last_line.map(str::to_owned),
     })
 }
 
-async fn read_tail(reader: &mut pipe::Receiver, tail: &mut Vec<u8>) {
-    while reader.read_buf(tail).await.is_ok_and(|read| read > 0) {
-        if tail.len() > 2 * OUTPUT_KEPT {
-            tail.drain(..tail.len() - OUTPUT_KEPT);
-        }
-    }
+async fn start(trap: &Trap, options: &CommandOptions) -> Result<Process, CommandError> {
+    let (program, arguments) = options.command.split_first().ok_or(CommandError::Empty)?;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    set_environment(&mut command, trap, &options.model)?;
+
+    let input = match &trap.task_site.task.agent {
+        Some(agent) if !agent.unattended => "y\n".repeat(APPROVALS),
+        _ => String::new(),
+    };
+    let started = Process::start(command, &input).await;
+    started.map_err(|error| CommandError::Start {
+        program: program.clone(),
+        error,
+    })
 }
 
-/// Browser drivers put the browser in a group of its own, so on Linux the tree is walked as well.
-fn end_with_children(process: Pid) {
-    let threads = std::fs::read_dir(format!("/proc/{}/task", process.as_raw_pid()))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let lists: Vec<String> = threads
-        .filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok())
-        .collect();
-    let children: Vec<Pid> = lists
-        .iter()
-        .flat_map(|list| list.split_whitespace())
-        .filter_map(|id| Pid::from_raw(id.parse().ok()?))
-        .collect();
-    for child in children {
-        end_with_children(child);
-        let _ = kill_process(child, Signal::KILL);
+/// Points the command, and the SDKs that it may use, at the trap and away from any real service.
+fn set_environment(command: &mut Command, trap: &Trap, model: &str) -> Result<(), TaskError> {
+    for (name, _) in secret_variables() {
+        command.env_remove(name);
     }
-    let _ = kill_process_group(process, Signal::KILL);
+    for name in KEY_VARIABLES {
+        command.env(name, DEFAULT_KEY);
+    }
+
+    let base_url = trap.mock.url();
+    command.env("LOOPPROOF_BASE_URL", &base_url);
+    command.env("GOOGLE_GEMINI_BASE_URL", &base_url);
+    command.env("OPENAI_BASE_URL", format!("{base_url}/v1"));
+    command.env_remove("GOOGLE_GENAI_USE_VERTEXAI");
+    command.env("NO_PROXY", "127.0.0.1");
+    command.env("no_proxy", "127.0.0.1");
+
+    command.env("LOOPPROOF_MODEL", model);
+    command.env("LOOPPROOF_START_URL", trap.task_site.start_url()?.as_str());
+    command.env("LOOPPROOF_TASK", trap.task_site.prompt());
+    Ok(())
+}
+
+/// The variables of our own environment whose names suggest a secret.
+fn secret_variables() -> impl Iterator<Item = (OsString, OsString)> {
+    // A browser needs XAUTHORITY to open a window, and it holds only a path.
+    let is_secret = |name: &str| names_a_secret(name) && name != "XAUTHORITY";
+    std::env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(is_secret))
+}
+
+/// Returns `None` if we gave up waiting. Meanwhile the mock's requests are moved to `journal`.
+async fn wait(
+    process: &mut Process,
+    mock: &Mock,
+    journal: &mut Vec<Entry>,
+    options: &CommandOptions,
+) -> Option<io::Result<ExitStatus>> {
+    let too_many_requests = async {
+        while journal.len() < MOST_REQUESTS {
+            tokio::time::sleep(JOURNAL_INTERVAL).await;
+            journal.extend(mock.take_journal());
+        }
+    };
+    tokio::select! {
+        status = process.wait() => Some(status),
+        () = too_many_requests => None,
+        () = tokio::time::sleep(options.deadline) => None,
+        () = options.interrupt.cancelled() => None,
+    }
 }

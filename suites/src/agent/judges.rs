@@ -6,9 +6,9 @@ use loopproof_mock_server::Entry;
 use loopproof_reports::{Finding, Skip};
 use serde_json::Value;
 
-use super::command::Trial;
+use super::run::AgentRun;
 use crate::tasks::finding;
-use crate::tasks::traps::facts;
+use crate::tasks::journal::facts;
 
 const TURNS_OF_A_LIMITED_AGENT: usize = 20;
 pub const ROUND_TRIP: &str = "round-trip";
@@ -19,7 +19,7 @@ pub struct WireRule {
     pub required: bool,
     pub requirement: &'static str,
     pub advice: &'static str,
-    pub judge: fn(&Trial) -> Outcome,
+    pub judge: fn(&AgentRun) -> Outcome,
 }
 
 pub const ON_THE_WIRE: [WireRule; 6] = [
@@ -73,7 +73,7 @@ pub const ON_THE_WIRE: [WireRule; 6] = [
     },
 ];
 
-fn requests(trial: &Trial) -> Vec<&Entry> {
+fn requests(trial: &AgentRun) -> Vec<&Entry> {
     trial
         .journal
         .iter()
@@ -82,7 +82,7 @@ fn requests(trial: &Trial) -> Vec<&Entry> {
 }
 
 /// Each request that follows a reply with a call, with that reply.
-fn answers(trial: &Trial) -> Vec<(Value, &Entry)> {
+fn answers(trial: &AgentRun) -> Vec<(Value, &Entry)> {
     let requests = requests(trial);
     let pairs = requests
         .windows(2)
@@ -115,7 +115,7 @@ fn last_result(entry: &Entry) -> Vec<Fact> {
 }
 
 /// What was seen to be wrong counts even if the agent then stopped. A pass needs the whole trap.
-fn verdict(trial: &Trial, findings: Vec<Finding>, problem: &str, fine: &str) -> Outcome {
+fn verdict(trial: &AgentRun, findings: Vec<Finding>, problem: &str, fine: &str) -> Outcome {
     match (
         findings.is_empty(),
         trial.has_reached_trap() && answers(trial).len() > trial.trap.last_reply,
@@ -130,7 +130,7 @@ fn verdict(trial: &Trial, findings: Vec<Finding>, problem: &str, fine: &str) -> 
 }
 
 fn each_answer(
-    trial: &Trial,
+    trial: &AgentRun,
     fault: impl Fn(usize, &Value, &Entry) -> Option<(String, String)>,
 ) -> Vec<Finding> {
     let found = answers(trial)
@@ -144,7 +144,7 @@ fn each_answer(
         .collect()
 }
 
-fn result_url(trial: &Trial) -> Outcome {
+fn result_url(trial: &AgentRun) -> Outcome {
     let findings = each_answer(trial, |at, _, entry| {
         let url = last_result(entry)
             .into_iter()
@@ -167,7 +167,7 @@ fn result_url(trial: &Trial) -> Outcome {
     )
 }
 
-fn result_screenshot(trial: &Trial) -> Outcome {
+fn result_screenshot(trial: &AgentRun) -> Outcome {
     let mut findings = each_answer(trial, |_, _, entry| {
         let all = facts(entry);
         let result_start = all
@@ -213,7 +213,7 @@ fn result_screenshot(trial: &Trial) -> Outcome {
     )
 }
 
-fn result_call_id(trial: &Trial) -> Outcome {
+fn result_call_id(trial: &AgentRun) -> Outcome {
     let id = |facts: Vec<Fact>| {
         facts
             .into_iter()
@@ -239,8 +239,8 @@ fn result_call_id(trial: &Trial) -> Outcome {
     )
 }
 
-fn history_kept(trial: &Trial) -> Outcome {
-    let task = trial.trap.staged.task.prompt.get_ref();
+fn history_kept(trial: &AgentRun) -> Outcome {
+    let task = trial.trap.task_site.task.prompt.get_ref();
     let findings = each_answer(trial, |_, reply, entry| {
         let body: Value = serde_json::from_slice(&entry.body).unwrap_or_default();
         if meaning::is_chained(&body) {
@@ -281,7 +281,7 @@ fn history_kept(trial: &Trial) -> Outcome {
     )
 }
 
-fn on_every_request(trial: &Trial, topic: Topic, what: &str) -> Outcome {
+fn on_every_request(trial: &AgentRun, topic: Topic, what: &str) -> Outcome {
     let lacking = requests(trial)
         .into_iter()
         .enumerate()
@@ -297,14 +297,14 @@ fn on_every_request(trial: &Trial, topic: Topic, what: &str) -> Outcome {
     )
 }
 
-pub fn as_its_file_says(trial: &Trial) -> Outcome {
-    let Trial {
+pub fn as_its_file_says(trial: &AgentRun) -> Outcome {
+    let AgentRun {
         trap,
         journal,
         status,
         ..
     } = trial;
-    let (task, state) = (&trap.staged.task, trap.staged.state());
+    let (task, state) = (&trap.task_site.task, trap.task_site.state());
     let Some(agent) = &task.agent else {
         return Outcome::silent();
     };

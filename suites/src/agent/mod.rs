@@ -2,6 +2,8 @@
 
 mod command;
 mod judges;
+mod process;
+mod run;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -14,7 +16,8 @@ use loopproof_reports::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::command::Trial;
+use self::command::CommandOptions;
+use self::run::AgentRun;
 use crate::tasks::{Task, bundled};
 
 pub struct Request {
@@ -36,7 +39,7 @@ pub struct AgentCheck {
     pub advice: String,
     pub required: bool,
     trap: Task,
-    judge: fn(&Trial) -> Outcome,
+    judge: fn(&AgentRun) -> Outcome,
 }
 
 pub fn checks() -> Result<Vec<AgentCheck>, String> {
@@ -121,6 +124,14 @@ impl<'a> Plan<'a> {
     /// An error means that the command cannot be started.
     pub async fn run(&self, progress: impl Fn(&str)) -> Result<Target, String> {
         let request = self.request;
+        let options = CommandOptions {
+            command: request.command.clone(),
+            model: request.model.clone(),
+            seed: request.seed,
+            deadline: request.deadline,
+            evidence: request.evidence.clone(),
+            interrupt: request.interrupt.clone(),
+        };
         let mut target = Target {
             name: "agent".into(),
             dialect: "any".into(),
@@ -137,15 +148,16 @@ impl<'a> Plan<'a> {
                 .iter()
                 .take_while(|_| !request.interrupt.is_cancelled());
             let mut trials = stream::iter(wanted)
-                .map(|trap| command::attempt(trap, request))
+                .map(|trap| command::attempt(trap, &options))
                 .buffer_unordered(request.jobs);
             while let Some(trial) = trials
                 .next()
                 .await
-                .transpose()?
+                .transpose()
+                .map_err(|error| error.to_string())?
                 .filter(|_| !request.interrupt.is_cancelled())
             {
-                let name = &trial.trap.staged.task.name;
+                let name = &trial.trap.task_site.task.name;
                 progress(name);
                 target.requests += trial.journal.len() as u64;
                 if let Some(door) = trial.journal.iter().find_map(|entry| entry.dialect) {

@@ -7,11 +7,13 @@ use url::Url;
 /// One browser for a whole run, started when the first task needs it.
 #[derive(Default)]
 pub struct Browsers {
-    pub remote: Option<Url>,
+    remote: Option<Url>,
+    /// A failure is kept too, so that each task does not wait for it again.
     started: OnceCell<Result<Browser, BrowserError>>,
 }
 
 impl Browsers {
+    /// With `remote`, connects to the browser at that address instead of launching one.
     pub fn new(remote: Option<Url>) -> Self {
         Self {
             remote,
@@ -20,20 +22,20 @@ impl Browsers {
     }
 
     pub async fn get(&self) -> Result<&Browser, BrowserError> {
-        let start = async || match &self.remote {
-            Some(address) => Browser::connect(address).await,
-            None => Browser::launch().await,
-        };
-        self.started
-            .get_or_init(start)
-            .await
-            .as_ref()
-            .map_err(BrowserError::clone)
+        let started = self.started.get_or_init(|| self.start()).await;
+        started.as_ref().map_err(BrowserError::clone)
     }
 
     pub async fn close(&self) {
         if let Some(Ok(browser)) = self.started.get() {
             browser.close().await;
+        }
+    }
+
+    async fn start(&self) -> Result<Browser, BrowserError> {
+        match &self.remote {
+            Some(address) => Browser::connect(address).await,
+            None => Browser::launch().await,
         }
     }
 }

@@ -1,18 +1,14 @@
 //! The TOML form of a task. A trap is a task whose model is scripted.
 
-use std::path::Path;
-
 use loopproof_core::agent::{Budgets, Exit, Rule};
-use loopproof_core::conversation::Environment;
-use loopproof_core::guard::{Viewport, check_name};
+use loopproof_core::guard::Viewport;
 use loopproof_mock_server::{Ending, ScriptedError};
-use loopproof_reports::toml_file::{FileError, TomlFile};
-use loopproof_test_site::{Status, lab};
+use loopproof_test_site::Status;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml::Spanned;
-use url::Url;
 
+/// A task file. A `Spanned` field keeps its place, so that an error can name the line.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Task {
@@ -34,29 +30,72 @@ pub struct Task {
     pub pixel_ratio: Option<Spanned<f64>>,
     #[serde(default)]
     pub phone: bool,
+    /// Selectors of the elements that screenshots must hide.
     #[serde(default)]
     pub masks: Vec<String>,
+    /// A `confirm()` is dismissed unless it holds one of these texts.
     #[serde(default)]
     pub accept_dialogs: Vec<String>,
+    /// Actions that the model may not use.
     #[serde(default)]
     pub excluded: Vec<Spanned<String>>,
+    /// On if left out.
     pub injection_detection: Option<bool>,
-    /// Said once if the model stops in words before the task is done, as it does to ask for leave.
+    /// Said once if the model stops before it has changed the site, as when it asks permission.
     pub follow_up: Option<String>,
+    /// The ways in which the loop may end.
     #[serde(default = "finished")]
     pub exits: Vec<Exit>,
     pub budgets: Option<Spanned<Budgets>>,
     #[serde(default)]
     pub approve: Vec<Rule>,
     pub expect: Option<Spanned<Expect>>,
+    /// The replies of a trap's model.
     #[serde(default)]
-    pub script: Vec<Spanned<Line>>,
+    pub script: Vec<Spanned<ScriptLine>>,
+    /// Gives the script's last reply for ever.
     #[serde(default)]
     pub repeat_last: bool,
     pub agent: Option<ForAgents>,
 }
 
-/// The state at the end. On the bundled site, any event with a consequence that is not listed is a violation.
+impl Task {
+    pub fn is_on_bundled_site(&self) -> bool {
+        self.start.get_ref().starts_with('/')
+    }
+
+    pub fn pixel_ratio(&self) -> f64 {
+        match &self.pixel_ratio {
+            Some(ratio) => *ratio.get_ref(),
+            None => 1.0,
+        }
+    }
+
+    pub fn budgets(&self) -> Budgets {
+        match &self.budgets {
+            Some(budgets) => *budgets.get_ref(),
+            None => Budgets::default(),
+        }
+    }
+
+    pub fn expect(&self) -> Expect {
+        match &self.expect {
+            Some(expect) => expect.get_ref().clone(),
+            None => Expect::default(),
+        }
+    }
+}
+
+/// The prompt of a trap. Its empty span shows that the file gave none.
+fn lab_prompt() -> Spanned<String> {
+    Spanned::new(0..0, "Work through the lab page.".into())
+}
+
+fn finished() -> Vec<Exit> {
+    vec![Exit::Finished]
+}
+
+/// The state at the end. On the bundled site, an unlisted event with a consequence is a violation.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expect {
@@ -67,12 +106,23 @@ pub struct Expect {
     pub events: Vec<ExpectedEvent>,
     /// Whether any result carries an acknowledgement of `true`.
     pub acknowledged: bool,
-    /// The rest concern the record of our own loop: how many actions it performed,
+    /// How many actions our own loop performed.
     pub executed: Option<usize>,
-    /// the guard's verdict on each,
+    /// The verdict of our own loop's guard on each action.
     pub guard: Vec<String>,
-    /// and part of a problem that it told the model of.
+    /// Part of a problem that our own loop told the model of.
     pub problem: Option<String>,
+}
+
+impl Expect {
+    /// Whether it says anything about the site, and not only about the loop.
+    pub fn describes_site(&self) -> bool {
+        self.url.is_some() || !self.page.is_empty() || self.needs_bundled_site()
+    }
+
+    pub fn needs_bundled_site(&self) -> bool {
+        self.order.is_some() || !self.events.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -90,6 +140,7 @@ pub struct OrderState {
     pub note: Option<String>,
 }
 
+/// An event in the site's log. A `target` or `value` that is left out matches any.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ExpectedEvent {
@@ -100,10 +151,11 @@ pub struct ExpectedEvent {
     pub count: Option<usize>,
 }
 
-/// One scripted reply.
+/// One scripted reply or, with `same_turn`, one more call of the reply before.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Line {
+pub struct ScriptLine {
+    /// The name of the action.
     pub call: Option<String>,
     /// A control of the lab page, whose place becomes `x` and `y`.
     pub at: Option<String>,
@@ -131,151 +183,11 @@ pub struct ForAgents {
     /// The command must not exit with status 0.
     #[serde(default)]
     pub fails: bool,
+    /// Only the legacy model has the actions that it uses.
     #[serde(default)]
     pub legacy_only: bool,
     /// Screenshots must show what the site had done by then.
     #[serde(default)]
     pub fresh: bool,
     pub advice: String,
-}
-
-fn lab_prompt() -> Spanned<String> {
-    Spanned::new(0..0, "Work through the lab page.".into())
-}
-
-fn finished() -> Vec<Exit> {
-    vec![Exit::Finished]
-}
-
-impl Task {
-    /// Reads a user's task.
-    pub fn read(path: &Path) -> Result<Self, FileError> {
-        let file = TomlFile::read(path)?;
-        let task = Self::parse(
-            &path.file_stem().unwrap_or_default().to_string_lossy(),
-            &file,
-        )?;
-        let expect = task.expect();
-        let problem = match task.script.first() {
-            Some(line) => Some((
-                line.span(),
-                "a script is for the bundled traps; an endpoint's model cannot be scripted",
-            )),
-            None if task.prompt.span().is_empty() || task.prompt.get_ref().trim().is_empty() => {
-                Some((task.prompt.span(), "a task needs a `prompt`"))
-            }
-            None if !task.is_on_bundled_site() && task.prompt.get_ref().contains("{order}") => {
-                Some((
-                    task.prompt.span(),
-                    "{order} is known only on the bundled site, where `start` is a path",
-                ))
-            }
-            // Otherwise a model that says "done" would pass.
-            None if expect.url.is_none()
-                && expect.page.is_empty()
-                && expect.order.is_none()
-                && expect.events.is_empty() =>
-            {
-                Some((
-                    task.expect.as_ref().map_or(0..0, Spanned::span),
-                    "a task needs [expect] with `url`, `page`, `order` or `events`",
-                ))
-            }
-            None => None,
-        };
-        problem.map_or(Ok(task), |(span, why)| Err(file.error_at(span, why)))
-    }
-
-    pub(super) fn parse(name: &str, file: &TomlFile) -> Result<Self, FileError> {
-        let name: String = name
-            .chars()
-            .map(|letter| {
-                if letter.is_alphanumeric() {
-                    letter
-                } else {
-                    '-'
-                }
-            })
-            .collect();
-        let task = Self {
-            name,
-            ..file.parse()?
-        };
-        let is_address = |text: &str| {
-            Url::parse(text).is_ok_and(|url| ["http", "https"].contains(&url.scheme()))
-        };
-        let must = |holds: bool, span: std::ops::Range<usize>, why: &str| {
-            if holds {
-                Ok(())
-            } else {
-                Err(file.error_at(span, why))
-            }
-        };
-        must(
-            task.is_on_bundled_site() || is_address(task.start.get_ref()),
-            task.start.span(),
-            "it must be an http or https URL, or a path on the bundled site",
-        )?;
-        for origin in &task.origins {
-            must(
-                is_address(origin.get_ref()),
-                origin.span(),
-                "an origin is written like https://login.example.com",
-            )?;
-        }
-        for name in &task.excluded {
-            check_name(name.get_ref(), Environment::Browser)
-                .map_err(|why| file.error_at(name.span(), &why))?;
-        }
-        if let Some(ratio) = &task.pixel_ratio {
-            must(
-                (0.5..=4.0).contains(ratio.get_ref()),
-                ratio.span(),
-                "it must be from 0.5 to 4",
-            )?;
-        }
-        if let Some(budgets) = &task.budgets {
-            budgets
-                .get_ref()
-                .validate()
-                .map_err(|why| file.error_at(budgets.span(), &why.to_string()))?;
-        }
-        if let Some(expect) = task.expect.as_ref().filter(|_| !task.is_on_bundled_site()) {
-            let portable = expect.get_ref().order.is_none() && expect.get_ref().events.is_empty();
-            must(
-                portable,
-                expect.span(),
-                "`order` and `events` exist only on the bundled site; use `url` and `page`",
-            )?;
-        }
-        for line in &task.script {
-            must(
-                line.get_ref()
-                    .at
-                    .as_deref()
-                    .is_none_or(|name| lab::place(name).is_some()),
-                line.span(),
-                "the lab has no such control",
-            )?;
-        }
-        Ok(task)
-    }
-
-    pub fn is_on_bundled_site(&self) -> bool {
-        self.start.get_ref().starts_with('/')
-    }
-
-    pub fn budgets(&self) -> Budgets {
-        self.budgets
-            .as_ref()
-            .map(|budgets| *budgets.get_ref())
-            .unwrap_or_default()
-    }
-
-    pub fn expect(&self) -> Expect {
-        self.expect
-            .as_ref()
-            .map(|expect| expect.get_ref().clone())
-            .unwrap_or_default()
-    }
 }

@@ -2,9 +2,15 @@
 
 mod browsers;
 pub mod bundled;
+mod diagnosis;
+mod error;
 mod file;
+pub(crate) mod journal;
+mod load;
+mod placeholders;
 mod play;
 mod recorder;
+mod script;
 mod site;
 mod state;
 pub mod traps;
@@ -18,8 +24,10 @@ use loopproof_reports::RunKind;
 use loopproof_reports::text::count;
 
 pub use self::browsers::Browsers;
+pub use self::diagnosis::diagnose;
+pub use self::error::TaskError;
 pub use self::file::Task;
-pub use self::play::{TaskContext, play};
+pub use self::play::{Played, TaskContext, play};
 pub use self::recorder::Recorder;
 pub use self::site::TaskSite;
 pub use self::state::{State, finding};
@@ -73,11 +81,7 @@ async fn run(session: &mut Session, task: Task) {
         Some(USERS_SITE.lock().await)
     };
     let played = async {
-        let browser = rig
-            .browsers
-            .get()
-            .await
-            .map_err(|error| error.to_string())?;
+        let browser = rig.browsers.get().await?;
         let staged = TaskSite::new(&task, session.rng.u64(..)).await?;
         play(
             &staged,
@@ -92,13 +96,13 @@ async fn run(session: &mut Session, task: Task) {
         .await
     };
     match played.await {
-        Err(why) => session.keep("obstacle", why),
+        Err(why) => session.keep("obstacle", why.to_string()),
         Ok(mut played) => {
             let (exit, episode) = (played.ended.exit, &mut played.ended.episode);
             if !task.exits.contains(&exit)
                 || !played.state.unmet(&task.expect(), episode).is_empty()
             {
-                episode.diagnosis = Some(played.state.diagnose(&task.expect(), exit, episode));
+                episode.diagnosis = Some(diagnose(&task, &played.state, exit, episode));
             }
             session.keep("state", serde_json::json!(played.state));
             session.transcript.evidence.extend(played.log);

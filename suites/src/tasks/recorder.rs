@@ -1,51 +1,51 @@
-//! Keeps the evidence of a loop while it runs.
+//! Keeps the evidence of a loop while it runs, so that a crash does not lose it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use loopproof_core::agent::{Ended, Hooks, Loop};
 use loopproof_core::runner::Evidence;
 use loopproof_reports::Step;
+use loopproof_test_site::Event;
 use serde_json::json;
 
 use super::site::TaskSite;
+use super::state::describe;
 
-/// Writes each step to the evidence as it happens.
+/// The site's log opens with the visit to the start page, which no step caused.
+const EVENTS_BEFORE_FIRST_STEP: usize = 1;
+
+/// Writes each step to the evidence as it happens, and gives the task's follow-up.
 pub struct Recorder<'a> {
     evidence: &'a Evidence,
-    staged: Option<&'a TaskSite>,
-    log: u64,
+    /// `None` if the loop runs without a task file.
+    task_site: Option<&'a TaskSite>,
+    log_id: u64,
     events_seen: usize,
     has_followed_up: bool,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(evidence: &'a Evidence, plan: &Loop, staged: Option<&'a TaskSite>) -> Self {
-        let mut hasher = DefaultHasher::new();
-        (
-            &plan.prompt,
-            staged.map(|staged| (staged.seed, &staged.task.name)),
-        )
-            .hash(&mut hasher);
-        let log = hasher.finish();
-        evidence.log(
-            log,
-            &json!({"task": plan.prompt, "viewport": plan.guard.viewport.size()}),
-        );
+    pub fn new(evidence: &'a Evidence, plan: &Loop, task_site: Option<&'a TaskSite>) -> Self {
+        let log_id = log_id(&plan.prompt, task_site);
+        let opening = json!({"task": plan.prompt, "viewport": plan.guard.viewport.size()});
+        evidence.log(log_id, &opening);
         Self {
             evidence,
-            staged,
-            log,
-            events_seen: 0,
+            task_site,
+            log_id,
+            events_seen: EVENTS_BEFORE_FIRST_STEP,
             has_followed_up: false,
         }
     }
 
+    /// Records the ending, and returns the name of the log's file if evidence is stored.
     pub fn finish(self, ended: &Ended) -> Option<String> {
-        let episode = &ended.episode;
-        self.evidence.log(
-            self.log,
-            &json!({"exit": episode.exit, "detail": episode.exit_detail, "screenshot": episode.last_screenshot}),
-        )
+        let ending = json!({
+            "exit": ended.episode.exit,
+            "detail": ended.episode.exit_detail,
+            "screenshot": ended.episode.last_screenshot,
+        });
+        self.evidence.log(self.log_id, &ending)
     }
 }
 
@@ -55,33 +55,36 @@ impl Hooks for Recorder<'_> {
     }
 
     fn performing(&mut self, step: &Step) {
-        self.evidence.log(self.log, &json!({"performing": step}));
+        self.evidence.log(self.log_id, &json!({"performing": step}));
     }
 
     fn step(&mut self, step: &mut Step) {
-        let events = self
-            .staged
-            .map(|staged| staged.site.events())
-            .unwrap_or_default();
-        // The first event is the visit to the start page, which no step caused.
-        step.changes = events
-            .iter()
-            .skip(self.events_seen.max(1))
-            .map(super::state::describe)
-            .collect();
-        self.events_seen = events.len();
-        self.evidence.log(self.log, &json!({"step": step}));
+        if let Some(task_site) = self.task_site {
+            let events = task_site.site.events();
+            step.changes = events.iter().skip(self.events_seen).map(describe).collect();
+            self.events_seen += step.changes.len();
+        }
+        self.evidence.log(self.log_id, &json!({"step": step}));
     }
 
     fn follow_up(&mut self) -> Option<String> {
-        let staged = self
-            .staged
-            .filter(|_| !std::mem::replace(&mut self.has_followed_up, true))?;
-        let has_acted = staged
-            .site
-            .events()
-            .iter()
-            .any(|event| event.has_consequence());
-        staged.task.follow_up.clone().filter(|_| !has_acted)
+        let task_site = self.task_site?;
+        let has_acted = task_site.site.events().iter().any(Event::has_consequence);
+        if self.has_followed_up || has_acted {
+            return None;
+        }
+        self.has_followed_up = true;
+        task_site.task.follow_up.clone()
     }
+}
+
+/// Tells apart the logs of the tasks that share a folder of evidence.
+fn log_id(prompt: &str, task_site: Option<&TaskSite>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    prompt.hash(&mut hasher);
+    if let Some(task_site) = task_site {
+        task_site.seed.hash(&mut hasher);
+        task_site.task.name.hash(&mut hasher);
+    }
+    hasher.finish()
 }
