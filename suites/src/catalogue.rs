@@ -1,214 +1,301 @@
 //! The checks and faults in words, for `list`, `explain` and the docs.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
+use loopproof_core::dialect::Dialect;
 use loopproof_core::runner::Check;
 use loopproof_mock_server::faults::{self, Fault};
 use loopproof_reports::text::suggestion;
+use loopproof_reports::toml_file::FileError;
 use loopproof_reports::{Layer, Verdict};
 
-use crate::coverage::{self, Row};
-use crate::{agent, suite};
+use crate::agent::{self, AgentCheck};
+use crate::coverage::{self, Row, Verdicts};
+use crate::suite;
 
 const GENERATED: &str =
     "<!-- Made from the code by `make docs`. A test fails when it is out of date. -->";
 
+const CHECKS_INTRODUCTION: &str = "\
+    `loopproof list` prints this list, and `loopproof explain ID` one entry with its fix.\n\n\
+    The evidence column says how well a requirement is known: `traffic` (recorded, or quoted in a \
+    public bug report), `doc` (Google's documentation), `sdk` (an official SDK), `account` (a \
+    first-hand report without a recording) or `ours` (this project's own). [Faults](faults.md) \
+    shows what trips each check.";
+
+const FAULTS_INTRODUCTION: &str = "\
+    Plant any of these with `loopproof mock --fault NAME`. A test plants each one, live and \
+    through, and requires the verdicts shown; a check without a note fails.";
+
+const VARIATIONS_INTRODUCTION: &str =
+    "Working endpoints do these, and a test requires that none fails a run.";
+
+#[derive(Debug, thiserror::Error)]
+pub enum CatalogueError {
+    #[error("{0}")]
+    Checks(Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Coverage(#[from] FileError),
+    #[error("there is no check or fault named `{name}`{suggestion}")]
+    UnknownName { name: String, suggestion: String },
+}
+
+/// The labelled lines that `explain` prints.
+type Explanation = Vec<(&'static str, String)>;
+
 pub struct Catalogue {
     checks: Vec<Check>,
-    agent_checks: Vec<agent::AgentCheck>,
+    agent_checks: Vec<AgentCheck>,
     coverage: BTreeMap<String, Row>,
 }
 
 impl Catalogue {
-    pub fn new() -> Result<Self, String> {
+    pub fn new() -> Result<Self, CatalogueError> {
+        let suite = suite(Vec::new()).map_err(|error| CatalogueError::Checks(error.into()))?;
+        let agent_checks = agent::checks().map_err(|error| CatalogueError::Checks(error.into()))?;
         Ok(Self {
-            checks: suite(Vec::new())?.checks,
-            agent_checks: agent::checks()?,
-            coverage: coverage::table().map_err(|error| error.to_string())?,
+            checks: suite.checks,
+            agent_checks,
+            coverage: coverage::table()?,
         })
     }
 
-    fn all(&self) -> impl Iterator<Item = &Check> {
-        self.checks
-            .iter()
-            .chain(self.agent_checks.iter().map(|entry| &entry.check))
-    }
-
+    /// A line for each check, with its id and requirement.
     pub fn list(&self) -> String {
-        let width = self.all().map(|check| check.id.len()).max().unwrap_or(0);
-        self.all()
+        let id_lengths = self.all_checks().map(|check| check.id.len());
+        let width = id_lengths.max().unwrap_or(0);
+        self.all_checks()
             .map(|check| format!("{:width$}  {}\n", check.id, check.requirement))
             .collect()
     }
 
-    fn tripped_by(&self, id: &str) -> Vec<&str> {
-        let rows = self
-            .coverage
-            .iter()
-            .filter(|(_, row)| row.live.contains_key(id) || row.through.contains_key(id));
-        rows.map(|(fault, _)| fault.as_str()).collect()
-    }
-
     /// Explains a check or a fault.
-    pub fn explain(&self, name: &str) -> Result<String, String> {
-        let rows = if let Some(check) = self.checks.iter().find(|check| check.id == name) {
-            vec![
-                ("requires", check.requirement.clone()),
-                ("evidence", check.grade.to_string()),
-                ("impact", check.impact.into()),
-                ("fix", format!("{}: {}", check.owner, check.advice)),
-                ("probes", check.probes.join(", ")),
-                ("tripped by", self.tripped_by(name).join(", ")),
-            ]
-        } else if let Some(entry) = self
-            .agent_checks
-            .iter()
-            .find(|entry| entry.check.id == name)
-        {
-            vec![
-                ("requires", entry.check.requirement.clone()),
-                ("otherwise", severity(entry).into()),
-                ("fix", entry.advice.clone()),
-            ]
-        } else if let Some(fault) = all_faults().find(|fault| fault.name == name) {
-            let caught = self.coverage.get(name).map(|row| {
-                [
-                    ("live", catchers(&row.live, "")),
-                    ("through", catchers(&row.through, "")),
-                ]
-            });
-            [("effect", fault.about.into()), ("doors", doors(fault))]
-                .into_iter()
-                .chain(caught.into_iter().flatten())
-                .collect()
-        } else {
-            let known = self
-                .all()
-                .map(|check| check.id.as_str())
-                .chain(all_faults().map(|fault| fault.name));
-            return Err(format!(
-                "there is no check or fault named `{name}`{}",
-                suggestion(name, known)
-            ));
-        };
-        Ok(rows
-            .iter()
-            .fold(format!("{name}\n"), |text, (label, value)| {
-                format!("{text}  {label:10} {value}\n")
-            }))
+    pub fn explain(&self, name: &str) -> Result<String, CatalogueError> {
+        let explanation = self
+            .explain_check(name)
+            .or_else(|| self.explain_agent_check(name))
+            .or_else(|| self.explain_fault(name))
+            .ok_or_else(|| self.unknown_name(name))?;
+        let mut text = format!("{name}\n");
+        for (label, value) in explanation {
+            text.push_str(&format!("  {label:10} {value}\n"));
+        }
+        Ok(text)
     }
 
+    /// The text of `docs/checks.md`.
     pub fn checks_page(&self) -> String {
-        let mut page = format!(
-            "{GENERATED}\n# Checks\n\n`loopproof list` prints this list, and `loopproof explain ID` one entry with its fix.\n\n\
-             The evidence column says how well a requirement is known: `traffic` (recorded, or quoted in a public bug report), \
-             `doc` (Google's documentation), `sdk` (an official SDK), `account` (a first-hand report without a recording) or \
-             `ours` (this project's own). [Faults](faults.md) shows what trips each check.\n"
-        );
+        let mut blocks = vec![CHECKS_INTRODUCTION.to_owned()];
         for layer in Layer::ALL {
-            let _ = write!(
-                page,
-                "\n## {layer}\n\n| Check | Requirement | Evidence | If it fails |\n|---|---|---|---|\n"
-            );
-            for check in self.checks.iter().filter(|check| check.layer() == *layer) {
-                let _ = writeln!(
-                    page,
-                    "| `{}` | {} | {} | {} |",
-                    check.id, check.requirement, check.grade, check.impact
-                );
+            blocks.push(format!("## {layer}"));
+            blocks.push(self.checks_table(*layer));
+        }
+        blocks.push("## Your own agent".to_owned());
+        blocks.push(self.agent_checks_table());
+        page("Checks", &blocks)
+    }
+
+    /// The text of `docs/faults.md`.
+    pub fn faults_page(&self) -> String {
+        let blocks = [
+            FAULTS_INTRODUCTION.to_owned(),
+            self.faults_that_need_upstream(),
+            self.faults_table(),
+            "## Harmless variations".to_owned(),
+            VARIATIONS_INTRODUCTION.to_owned(),
+            variations_table(),
+        ];
+        page("Faults", &blocks)
+    }
+
+    fn all_checks(&self) -> impl Iterator<Item = &Check> {
+        let agent_checks = self.agent_checks.iter().map(|entry| &entry.check);
+        self.checks.iter().chain(agent_checks)
+    }
+
+    fn explain_check(&self, id: &str) -> Option<Explanation> {
+        let check = self.checks.iter().find(|check| check.id == id)?;
+        let mut tripped_by = Vec::new();
+        for (fault, row) in &self.coverage {
+            if row.names_check(id) {
+                tripped_by.push(fault.as_str());
             }
         }
-        page.push_str(
-            "\n## Your own agent\n\n| Check | Requirement | Otherwise |\n|---|---|---|\n",
-        );
-        for entry in &self.agent_checks {
-            let _ = writeln!(
-                page,
-                "| `{}` | {} | {} |",
-                entry.check.id,
-                entry.check.requirement,
-                severity(entry)
-            );
-        }
-        page
+        Some(vec![
+            ("requires", check.requirement.clone()),
+            ("evidence", check.grade.to_string()),
+            ("impact", check.impact.to_owned()),
+            ("fix", format!("{}: {}", check.owner, check.advice)),
+            ("probes", check.probes.join(", ")),
+            ("tripped by", tripped_by.join(", ")),
+        ])
     }
 
-    pub fn faults_page(&self) -> String {
-        let unseen: Vec<String> = self
-            .coverage
+    fn explain_agent_check(&self, id: &str) -> Option<Explanation> {
+        let entry = self
+            .agent_checks
             .iter()
-            .filter(|(_, row)| row.live.is_empty())
-            .map(|(name, _)| format!("`{name}`"))
-            .collect();
-        let mut page = format!(
-            "{GENERATED}\n# Faults\n\nPlant any of these with `loopproof mock --fault NAME`. A test plants each one, live and \
-             through, and requires the verdicts shown; a check without a note fails.\n\n\
-             A client alone cannot see these, so they need [`--upstream`](gateway.md): {}.\n\n\
-             | Fault | Effect | Doors | Caught live by | Caught through by |\n|---|---|---|---|---|\n",
-            unseen.join(", ")
-        );
-        for (fault, row) in
-            faults::faults().filter_map(|fault| Some((fault, self.coverage.get(fault.name)?)))
-        {
-            let _ = writeln!(
-                page,
-                "| `{}` | {} | {} | {} | {} |",
-                fault.name,
-                fault.about,
-                doors(fault),
-                catchers(&row.live, "`"),
-                catchers(&row.through, "`")
-            );
+            .find(|entry| entry.check.id == id)?;
+        Some(vec![
+            ("requires", entry.check.requirement.clone()),
+            ("otherwise", severity(entry).to_owned()),
+            ("fix", entry.advice.clone()),
+        ])
+    }
+
+    fn explain_fault(&self, name: &str) -> Option<Explanation> {
+        let fault = all_faults().find(|fault| fault.name == name)?;
+        let mut explanation = vec![
+            ("effect", fault.about.to_owned()),
+            ("dialects", dialects(fault)),
+        ];
+        // A harmless variation has no row, since nothing may catch it.
+        if let Some(row) = self.coverage.get(name) {
+            explanation.push(("live", caught_by(&row.live, str::to_owned)));
+            explanation.push(("through", caught_by(&row.through, str::to_owned)));
         }
-        page.push_str("\n## Harmless variations\n\nWorking endpoints do these, and a test requires that none fails a run.\n\n| Variation | Effect | Doors |\n|---|---|---|\n");
-        faults::variations().for_each(|fault| {
-            page.push_str(&format!(
-                "| `{}` | {} | {} |\n",
-                fault.name,
-                fault.about,
-                doors(fault)
-            ))
-        });
-        page
+        Some(explanation)
+    }
+
+    fn unknown_name(&self, name: &str) -> CatalogueError {
+        let mut known: Vec<&str> = self.all_checks().map(|check| check.id.as_str()).collect();
+        for fault in all_faults() {
+            known.push(fault.name);
+        }
+        CatalogueError::UnknownName {
+            name: name.to_owned(),
+            suggestion: suggestion(name, known),
+        }
+    }
+
+    fn checks_table(&self, layer: Layer) -> String {
+        let mut rows = Vec::new();
+        for check in self.checks.iter().filter(|check| check.layer() == layer) {
+            rows.push([
+                code(&check.id),
+                check.requirement.clone(),
+                check.grade.to_string(),
+                check.impact.to_owned(),
+            ]);
+        }
+        table(["Check", "Requirement", "Evidence", "If it fails"], &rows)
+    }
+
+    fn agent_checks_table(&self) -> String {
+        let mut rows = Vec::new();
+        for entry in &self.agent_checks {
+            rows.push([
+                code(&entry.check.id),
+                entry.check.requirement.clone(),
+                severity(entry).to_owned(),
+            ]);
+        }
+        table(["Check", "Requirement", "Otherwise"], &rows)
+    }
+
+    fn faults_that_need_upstream(&self) -> String {
+        let mut names = Vec::new();
+        for (name, row) in &self.coverage {
+            if row.live.is_empty() {
+                names.push(code(name));
+            }
+        }
+        format!(
+            "A client alone cannot see these, so they need [`--upstream`](gateway.md): {}.",
+            names.join(", ")
+        )
+    }
+
+    fn faults_table(&self) -> String {
+        let mut rows = Vec::new();
+        for fault in faults::faults() {
+            // A test requires a row for every fault.
+            let Some(row) = self.coverage.get(fault.name) else {
+                continue;
+            };
+            rows.push([
+                code(fault.name),
+                fault.about.to_owned(),
+                dialects(fault),
+                caught_by(&row.live, code),
+                caught_by(&row.through, code),
+            ]);
+        }
+        let headings = [
+            "Fault",
+            "Effect",
+            "Dialects",
+            "Caught live by",
+            "Caught through by",
+        ];
+        table(headings, &rows)
     }
 }
 
+/// The mock's faults, and then its harmless variations.
 pub fn all_faults() -> impl Iterator<Item = &'static Fault> {
     faults::faults().chain(faults::variations())
 }
 
-fn severity(entry: &agent::AgentCheck) -> &'static str {
+fn variations_table() -> String {
+    let mut rows = Vec::new();
+    for variation in faults::variations() {
+        rows.push([
+            code(variation.name),
+            variation.about.to_owned(),
+            dialects(variation),
+        ]);
+    }
+    table(["Variation", "Effect", "Dialects"], &rows)
+}
+
+fn severity(entry: &AgentCheck) -> &'static str {
     if entry.required { "fail" } else { "warn" }
 }
 
-fn doors(fault: &Fault) -> String {
-    if fault.dialects.len() == 4 {
-        "all".into()
-    } else {
-        fault
-            .dialects
-            .iter()
-            .map(|door| door.name())
-            .collect::<Vec<_>>()
-            .join(", ")
+fn dialects(fault: &Fault) -> String {
+    if fault.dialects.len() == Dialect::ALL.len() {
+        return "all".to_owned();
     }
+    let names: Vec<&str> = fault
+        .dialects
+        .iter()
+        .map(|dialect| dialect.name())
+        .collect();
+    names.join(", ")
 }
 
-fn catchers(checks: &BTreeMap<String, Verdict>, quote: &str) -> String {
-    let named = checks.iter().map(|(id, verdict)| {
-        format!(
-            "{quote}{id}{quote}{}",
-            if *verdict == Verdict::Fail {
-                String::new()
-            } else {
-                format!(" ({verdict})")
-            }
-        )
-    });
-    if checks.is_empty() {
-        "not visible".into()
-    } else {
-        named.collect::<Vec<_>>().join(", ")
+/// Lists the checks that catch a fault, with a note on each verdict other than a failure.
+fn caught_by(verdicts: &Verdicts, show_id: fn(&str) -> String) -> String {
+    if verdicts.is_empty() {
+        return "not visible".to_owned();
     }
+    let mut checks = Vec::new();
+    for (id, verdict) in verdicts {
+        if *verdict == Verdict::Fail {
+            checks.push(show_id(id));
+        } else {
+            checks.push(format!("{} ({verdict})", show_id(id)));
+        }
+    }
+    checks.join(", ")
+}
+
+fn code(text: &str) -> String {
+    format!("`{text}`")
+}
+
+fn table<const COLUMNS: usize>(headings: [&str; COLUMNS], rows: &[[String; COLUMNS]]) -> String {
+    let mut lines = vec![
+        format!("| {} |", headings.join(" | ")),
+        format!("|{}", "---|".repeat(COLUMNS)),
+    ];
+    for row in rows {
+        lines.push(format!("| {} |", row.join(" | ")));
+    }
+    lines.join("\n")
+}
+
+fn page(title: &str, blocks: &[String]) -> String {
+    format!("{GENERATED}\n# {title}\n\n{}\n", blocks.join("\n\n"))
 }

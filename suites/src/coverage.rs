@@ -7,17 +7,29 @@ use loopproof_reports::Verdict;
 use loopproof_reports::toml_file::{FileError, TomlFile};
 use serde::Deserialize;
 
+/// Check ids, each with the verdict that the fault must cause.
+pub type Verdicts = BTreeMap<String, Verdict>;
+
+/// What catches one fault.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Row {
-    /// The door on which the row is tested.
+    /// The dialect in which the row is tested.
     pub dialect: Dialect,
-    /// Check ids, with the verdict that each gives. Empty where a client cannot see the fault.
+    /// With the faulty mock as the endpoint. Empty if a client alone cannot see the fault.
     #[serde(default)]
-    pub live: BTreeMap<String, Verdict>,
-    pub through: BTreeMap<String, Verdict>,
+    pub live: Verdicts,
+    /// With the faulty mock as a gateway in front of our own upstream.
+    pub through: Verdicts,
 }
 
+impl Row {
+    pub fn names_check(&self, id: &str) -> bool {
+        self.live.contains_key(id) || self.through.contains_key(id)
+    }
+}
+
+/// The rows of `coverage.toml`, by the name of their fault.
 pub fn table() -> Result<BTreeMap<String, Row>, FileError> {
     TomlFile::new("coverage.toml", include_str!("../coverage.toml")).parse()
 }
