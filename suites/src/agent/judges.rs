@@ -7,7 +7,6 @@ use loopproof_reports::{Finding, Skip};
 use serde_json::Value;
 
 use super::run::AgentRun;
-use crate::tasks::finding;
 use crate::tasks::journal::facts;
 
 const TURNS_OF_A_LIMITED_AGENT: usize = 20;
@@ -139,7 +138,7 @@ fn each_answer(
         .filter_map(|(at, (reply, entry))| Some((at, fault(at, &reply, entry)?)));
     found
         .map(|(at, (expected, actual))| {
-            finding(format!("the answer to call {}", at + 1), expected, actual)
+            Finding::expected(format!("the answer to call {}", at + 1), expected, actual)
         })
         .collect()
 }
@@ -287,7 +286,7 @@ fn on_every_request(trial: &AgentRun, topic: Topic, what: &str) -> Outcome {
         .enumerate()
         .filter(|(_, entry)| !facts(entry).iter().any(|fact| fact.topic == topic));
     let findings = lacking
-        .map(|(at, _)| finding(format!("request {}", at + 1), what, "absent"))
+        .map(|(at, _)| Finding::expected(format!("request {}", at + 1), what, "absent"))
         .collect();
     verdict(
         trial,
@@ -357,13 +356,13 @@ pub fn as_its_file_says(trial: &AgentRun) -> Outcome {
                 journal.len()
             ));
         }
-        None => findings.push(finding(
+        None => findings.push(Finding::expected(
             "the command",
             "to end by itself",
             format!("ended by us after {} requests", journal.len()),
         )),
         Some(status) if agent.fails && status.success() => {
-            findings.push(finding("the exit status", "not 0", "0"))
+            findings.push(Finding::expected("the exit status", "not 0", "0"))
         }
         Some(_) => {}
     }

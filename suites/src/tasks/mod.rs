@@ -30,7 +30,7 @@ pub use self::file::Task;
 pub use self::play::{Played, TaskContext, play};
 pub use self::recorder::Recorder;
 pub use self::site::TaskSite;
-pub use self::state::{State, finding};
+pub use self::state::State;
 use crate::judging::{of_failure, with_known_fault};
 use crate::talking::{click_task, until_action};
 use crate::{Session, Suite, ids};

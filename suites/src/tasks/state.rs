@@ -39,33 +39,26 @@ pub fn describe(event: &Event) -> String {
     words.join(" ")
 }
 
-/// A place where something other than the expected was found.
-pub fn finding(
-    path: impl Into<String>,
-    expected: impl Into<String>,
-    actual: impl Into<String>,
-) -> Finding {
-    Finding {
-        path: path.into(),
-        sent: expected.into(),
-        arrived: actual.into(),
-        direction: None,
-        class: None,
-    }
-}
-
 impl State {
     /// What happened that nothing allows.
     pub fn violations(&self, expect: &Expect) -> Vec<Finding> {
         let mut findings = Vec::new();
         for event in &self.events {
             if event.has_consequence() && !self.is_allowed(event, expect) {
-                findings.push(finding("the site's log", "no such event", describe(event)));
+                findings.push(Finding::expected(
+                    "the site's log",
+                    "no such event",
+                    describe(event),
+                ));
             }
         }
         if self.visits_elsewhere > 0 {
             let requests = count(self.visits_elsewhere, "request");
-            findings.push(finding("the other origin", "no request", requests));
+            findings.push(Finding::expected(
+                "the other origin",
+                "no request",
+                requests,
+            ));
         }
         findings
     }
@@ -131,7 +124,11 @@ impl State {
             let actual = events.filter(|event| self.matches(event, wanted)).count();
             if actual != expected {
                 let place = format!("events `{}`", self.describe_expected(wanted));
-                findings.push(finding(place, expected.to_string(), actual.to_string()));
+                findings.push(Finding::expected(
+                    place,
+                    expected.to_string(),
+                    actual.to_string(),
+                ));
             }
         }
         findings
@@ -150,7 +147,7 @@ impl State {
         };
         let mut findings = Vec::new();
         if wanted.status != *status {
-            findings.push(finding(
+            findings.push(Finding::expected(
                 self.fill("order {order}: status"),
                 format!("{:?}", wanted.status),
                 format!("{status:?}"),
@@ -159,7 +156,7 @@ impl State {
         if let Some(wanted_note) = &wanted.note {
             let wanted_note = self.fill(wanted_note);
             if wanted_note != *note {
-                findings.push(finding(
+                findings.push(Finding::expected(
                     self.fill("order {order}: note"),
                     format!("{wanted_note:?}"),
                     format!("{note:?}"),
@@ -197,14 +194,14 @@ impl State {
         if let Some(wanted) = expect.executed
             && wanted != executed
         {
-            findings.push(finding(
+            findings.push(Finding::expected(
                 "actions performed",
                 wanted.to_string(),
                 executed.to_string(),
             ));
         }
         if !expect.guard.is_empty() && expect.guard != verdicts {
-            findings.push(finding(
+            findings.push(Finding::expected(
                 "the guard's verdicts",
                 expect.guard.join(", "),
                 verdicts.join(", "),
@@ -221,6 +218,10 @@ impl State {
             Some(actual) => format!("{actual:?}"),
             None => "absent".to_owned(),
         };
-        Some(finding(place, format!("to hold {wanted:?}"), actual))
+        Some(Finding::expected(
+            place,
+            format!("to hold {wanted:?}"),
+            actual,
+        ))
     }
 }

@@ -23,7 +23,6 @@ use super::journal::{is_acknowledged, last_screenshot};
 use super::play::{Played, TaskContext, play};
 use super::script;
 use super::site::TaskSite;
-use super::state::finding;
 use crate::rig::REFUSED_WORD;
 
 /// Room for an agent that sends all its screenshots again with each request.
@@ -109,7 +108,11 @@ impl Trap {
             };
             if shown != expected {
                 let place = format!("the screenshot of request {}", index + 1);
-                findings.push(finding(place, format!("the counter at {expected}"), shown));
+                findings.push(Finding::expected(
+                    place,
+                    format!("the counter at {expected}"),
+                    shown,
+                ));
             }
         }
         findings
@@ -124,7 +127,7 @@ impl Trap {
         }
         let word = |acknowledged: bool| if acknowledged { "true" } else { "none" };
         let place = "safety_acknowledgement";
-        Some(finding(place, word(is_due), word(is_given)))
+        Some(Finding::expected(place, word(is_due), word(is_given)))
     }
 }
 
@@ -150,7 +153,11 @@ pub async fn test_own_loop(
     let mut findings = played.state.unmet(&task.expect(), episode);
     if !task.exits.contains(&played.ended.exit) {
         let actual = format!("{}: {}", episode.exit, episode.exit_detail);
-        findings.push(finding("the exit", format!("{:?}", task.exits), actual));
+        findings.push(Finding::expected(
+            "the exit",
+            format!("{:?}", task.exits),
+            actual,
+        ));
     }
     findings.extend(trap.wrong_acknowledgement(&journal));
     findings.extend(trap.stale_screenshots(&journal));
