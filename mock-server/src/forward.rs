@@ -17,6 +17,7 @@ pub struct Forward {
 impl Forward {
     pub fn new(origin: Url) -> reqwest::Result<Self> {
         // This fails only if a provider is installed already, which serves as well.
+        #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder()
             .no_proxy()

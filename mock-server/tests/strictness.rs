@@ -249,6 +249,7 @@ async fn bad_clients_get_an_error_and_the_journal_stays_within_its_bound() {
 
 fn client_builder() -> reqwest::ClientBuilder {
     // This fails only if a provider is installed already, which serves as well.
+    #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder()
 }

@@ -106,6 +106,7 @@ async fn bad_clients_do_not_keep_others_out() {
 
 fn client_builder() -> reqwest::ClientBuilder {
     // This fails only if a provider is installed already, which serves as well.
+    #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder()
 }

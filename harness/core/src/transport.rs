@@ -43,6 +43,7 @@ pub struct Request<'a> {
 impl Transport {
     pub fn new(url: &Url) -> Result<Self, String> {
         // This fails only if a provider is installed already, which serves as well.
+        #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut client = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
