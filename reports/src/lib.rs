@@ -1,6 +1,8 @@
 //! The run record, and everything that is rendered from it or compared with it.
 
 pub mod baseline;
+mod causes;
+mod check;
 pub mod compare;
 mod episode;
 pub mod folder;
@@ -8,19 +10,21 @@ mod html;
 mod join;
 mod junit;
 mod markdown;
+mod rate;
 mod record;
+mod render;
 mod summary;
 pub mod terminal;
 pub mod text;
 pub mod toml_file;
 mod verdict;
 
+pub use check::{CheckResult, Class, Direction, Finding, Owner, Remedy, Skip};
 pub use episode::{Episode, Step};
 pub use join::join;
-pub use record::*;
+pub use rate::Rate;
+pub use record::{
+    GENERATOR, Gate, LayerResult, Retry, Route, Run, RunKind, SCHEMA_VERSION, Target, schema,
+};
+pub use render::RenderError;
 pub use verdict::{Layer, Verdict};
-
-/// The JSON Schema of `report.json`.
-pub fn schema() -> String {
-    format!("{:#}\n", schemars::schema_for!(Run).as_value())
-}

@@ -1,184 +1,199 @@
-//! The report at the end of a run. It holds ANSI colours, which the caller's stream strips where unwanted.
+//! The report that is printed at the end of a run.
+//!
+//! It holds ANSI colours, which the caller's stream strips where they are unwanted.
 
-use std::fmt::Write;
+use crate::causes::{Cause, causes};
+use crate::record::{Run, RunKind, Target};
+use crate::render::{RenderError, all_printable};
+use crate::summary::{self, Row};
+use crate::text::{count, join_lines};
+use crate::verdict::{Layer, Verdict};
 
-use crate::summary::{self, Cause};
-use crate::text::{all_printable, count};
-use crate::{Layer, Run, RunKind, Verdict};
-
-const MOST_FINDINGS: usize = 3;
+// The terminal shows only so much. The HTML report has everything.
 const MOST_CAUSES: usize = 25;
+const MOST_FINDINGS: usize = 3;
+const MOST_TARGETS: usize = 4;
 
+const GREEN: &str = "\x1b[32m";
+const YELLOW: &str = "\x1b[33m";
+const BOLD_MAGENTA: &str = "\x1b[1;35m";
+const BOLD_RED: &str = "\x1b[1;31m";
+const DIM: &str = "\x1b[2m";
+const RESET: &str = "\x1b[0m";
+
+/// `text` in the colour of `verdict`.
 pub fn paint(verdict: Verdict, text: &str) -> String {
     let colour = match verdict {
-        Verdict::Pass => "32",
-        Verdict::Warn => "33",
-        Verdict::Inconclusive => "1;35",
-        Verdict::Fail => "1;31",
-        Verdict::Skipped => "2",
+        Verdict::Pass => GREEN,
+        Verdict::Warn => YELLOW,
+        Verdict::Inconclusive => BOLD_MAGENTA,
+        Verdict::Fail => BOLD_RED,
+        Verdict::Skipped => DIM,
     };
-    format!("\x1b[{colour}m{text}\x1b[0m")
+    format!("{colour}{text}{RESET}")
 }
 
-fn shout(verdict: Verdict) -> String {
+pub fn render(run: &Run) -> Result<String, RenderError> {
+    let run = &all_printable(run)?;
+    let causes = causes(run);
+
+    let mut sections = vec![matrix(run)];
+    for cause in causes.iter().take(MOST_CAUSES) {
+        sections.push(cause_section(cause));
+    }
+    if causes.len() > MOST_CAUSES {
+        let rest = count(causes.len() - MOST_CAUSES, "finding");
+        sections.push(format!("{rest} more in the HTML report.\n"));
+    }
+    for (heading, items) in [
+        ("Best route", routes(run)),
+        ("Notes", notes(run)),
+        ("Not checked", summary::not_checked(run)),
+        ("Gate", gate_reasons(run)),
+    ] {
+        if !items.is_empty() {
+            sections.push(list(heading, &items));
+        }
+    }
+    if !causes.is_empty() {
+        // The first matrix has scrolled away by now.
+        sections.push(matrix(run));
+    }
+    sections.push(verdict_line(run));
+    Ok(sections.join("\n"))
+}
+
+fn verdict_line(run: &Run) -> String {
+    let outcome = in_capitals(run.outcome());
+    let totals = summary::totals(run);
+    let verdict = run.verdict;
+    match run.gate {
+        None => format!("{outcome} ({totals})\n"),
+        Some(_) => format!("{outcome} at the gate; without it, {verdict} ({totals})\n"),
+    }
+}
+
+fn in_capitals(verdict: Verdict) -> String {
     paint(verdict, &verdict.to_string().to_uppercase())
 }
 
-pub fn render(run: &Run) -> String {
-    let run = &all_printable(run);
-    let mut out = matrix(run);
-    let causes = summary::causes(run);
-    causes
-        .iter()
-        .take(MOST_CAUSES)
-        .for_each(|cause| describe(&mut out, cause));
-    if causes.len() > MOST_CAUSES {
-        let _ = writeln!(
-            out,
-            "\n{} more in the HTML report.",
-            count(causes.len() - MOST_CAUSES, "finding")
-        );
+fn matrix(run: &Run) -> String {
+    let mut label_width = 0;
+    let mut cell_width = Layer::Protocol.to_string().len();
+    for target in &run.targets {
+        label_width = label_width.max(matrix_label(target).chars().count());
+        for cell in summary::cells(target) {
+            cell_width = cell_width.max(cell.text.len());
+        }
     }
-    let translated = run
-        .graded()
-        .filter(|target| target.way != RunKind::Mock && target.dialect.starts_with("openai"));
-    let routes = translated.filter_map(|target| {
-        target.route.as_ref().map(|route| {
-            format!(
+
+    let mut header = vec![" ".repeat(label_width)];
+    for layer in Layer::ALL {
+        header.push(format!("{layer:cell_width$}"));
+    }
+    header.push("requests".to_owned());
+
+    let mut lines = vec![header.join("  ")];
+    for target in &run.targets {
+        let mut columns = vec![format!("{:label_width$}", matrix_label(target))];
+        for cell in summary::cells(target) {
+            columns.push(paint(cell.verdict, &format!("{:cell_width$}", cell.text)));
+        }
+        columns.push(format!("{:>8}", target.requests));
+        lines.push(columns.join("  "));
+    }
+    join_lines(&lines)
+}
+
+fn matrix_label(target: &Target) -> String {
+    format!("{}{}", target.label(), summary::role(target))
+}
+
+fn cause_section(cause: &Cause) -> String {
+    let check = cause.check;
+    let verdict = match check.known {
+        Some(_) => paint(Verdict::Warn, &format!("known {}", check.verdict)),
+        None => in_capitals(check.verdict),
+    };
+    let mut lines = vec![
+        format!("{verdict} {} ({})", check.id, where_seen(cause)),
+        format!("  {}", check.summary),
+    ];
+    for (label, text) in cause_rows(cause) {
+        lines.push(format!("  {label:10} {text}"));
+    }
+    join_lines(&lines)
+}
+
+fn where_seen(cause: &Cause) -> String {
+    let targets = if cause.targets.len() > MOST_TARGETS {
+        format!("{} and {} more", cause.targets[0], cause.targets.len() - 1)
+    } else {
+        cause.targets.join(", ")
+    };
+    match &cause.check.seen_in {
+        Some(probe) => format!("{targets}; {probe}"),
+        None => targets,
+    }
+}
+
+fn cause_rows(cause: &Cause) -> Vec<Row> {
+    let findings = &cause.check.findings;
+    let mut rows = Vec::new();
+    for finding in findings.iter().take(MOST_FINDINGS) {
+        rows.extend(summary::finding_rows(finding));
+    }
+    if findings.len() > MOST_FINDINGS {
+        let rest = findings.len() - MOST_FINDINGS;
+        rows.push(("and", format!("{rest} more in the HTML report")));
+    }
+    if !cause.blocks.is_empty() {
+        rows.push(("affects", count(cause.blocks.len(), "other check")));
+    }
+    rows.extend_from_slice(&cause.details);
+    rows
+}
+
+/// Only the OpenAI-style dialects have several ways to declare the tool, so only they are listed.
+fn routes(run: &Run) -> Vec<String> {
+    let mut lines = Vec::new();
+    for target in run.graded() {
+        if target.way == RunKind::Mock || !target.dialect.starts_with("openai") {
+            continue;
+        }
+        if let Some(route) = &target.route {
+            lines.push(format!(
                 "{}: {}  (pin with {})",
                 target.label(),
                 route.declaration,
                 route.flags
-            )
-        })
-    });
-    list(&mut out, "Best route", routes);
-    list(
-        &mut out,
-        "Notes",
-        run.graded().flat_map(|target| {
-            target
-                .notes
-                .iter()
-                .map(|note| format!("{}: {note}", target.label()))
-        }),
-    );
-    list(&mut out, "Not checked", summary::not_checked(run));
-    list(
-        &mut out,
-        "Gate",
-        run.gate.iter().flat_map(|gate| gate.reasons.clone()),
-    );
-    if !causes.is_empty() {
-        // The first screen has scrolled away by now.
-        let _ = write!(out, "\n{}", matrix(run));
-    }
-    let gate = run
-        .gate
-        .as_ref()
-        .map(|_| format!(" at the gate; without it, {}", run.verdict))
-        .unwrap_or_default();
-    let _ = writeln!(
-        out,
-        "\n{}{gate} ({})",
-        shout(run.outcome()),
-        summary::headline(run)
-    );
-    out
-}
-
-fn matrix(run: &Run) -> String {
-    let label = |target: &crate::Target| {
-        format!(
-            "{}{}",
-            target.label(),
-            if target.reference { " (reference)" } else { "" }
-        )
-    };
-    let first = run
-        .targets
-        .iter()
-        .map(|target| label(target).chars().count())
-        .max()
-        .unwrap_or(0);
-    let cells = run.targets.iter().flat_map(|target| {
-        Layer::ALL
-            .iter()
-            .map(|layer| summary::cell(target, *layer).1.len())
-    });
-    let width = cells.max().unwrap_or(0).max("protocol".len());
-    let mut out = format!("{:first$}", "");
-    Layer::ALL
-        .iter()
-        .for_each(|layer| out.push_str(&format!("  {:width$}", layer.to_string())));
-    out.push_str("  requests\n");
-    for target in &run.targets {
-        let _ = write!(out, "{:first$}", label(target));
-        for (verdict, text) in Layer::ALL.iter().map(|layer| summary::cell(target, *layer)) {
-            let _ = write!(out, "  {}", paint(verdict, &format!("{text:width$}")));
+            ));
         }
-        let _ = writeln!(out, "  {:>8}", target.requests);
     }
-    out
+    lines
 }
 
-fn describe(
-    out: &mut String,
-    Cause {
-        check,
-        targets,
-        blocks,
-        details,
-        ..
-    }: &Cause,
-) {
-    let place = check
-        .seen_in
-        .as_ref()
-        .map(|place| format!("; {place}"))
-        .unwrap_or_default();
-    let targets = match targets.as_slice() {
-        [first, .., _] if targets.len() > 4 => format!("{first} and {} more", targets.len() - 1),
-        all => all.join(", "),
-    };
-    let verdict = check.known.as_ref().map_or_else(
-        || shout(check.verdict),
-        |_| paint(Verdict::Warn, &format!("known {}", check.verdict)),
-    );
-    let _ = writeln!(
-        out,
-        "\n{verdict} {} ({targets}{place})\n  {}",
-        check.id, check.summary
-    );
-    let mut rows: Vec<(&str, String)> = check
-        .findings
-        .iter()
-        .take(MOST_FINDINGS)
-        .flat_map(summary::finding_rows)
-        .collect();
-    if check.findings.len() > MOST_FINDINGS {
-        rows.push((
-            "and",
-            format!(
-                "{} more in the HTML report",
-                check.findings.len() - MOST_FINDINGS
-            ),
-        ));
+fn notes(run: &Run) -> Vec<String> {
+    let mut lines = Vec::new();
+    for target in run.graded() {
+        for note in &target.notes {
+            lines.push(format!("{}: {note}", target.label()));
+        }
     }
-    if !blocks.is_empty() {
-        rows.push(("affects", count(blocks.len(), "other check")));
-    }
-    for (label, text) in rows.iter().chain(details) {
-        let _ = writeln!(out, "  {label:10} {text}");
+    lines
+}
+
+fn gate_reasons(run: &Run) -> Vec<String> {
+    match &run.gate {
+        Some(gate) => gate.reasons.clone(),
+        None => Vec::new(),
     }
 }
 
-fn list(out: &mut String, heading: &str, lines: impl IntoIterator<Item = String>) {
-    let lines: String = lines
-        .into_iter()
-        .map(|line| format!("  {line}\n"))
-        .collect();
-    if !lines.is_empty() {
-        let _ = write!(out, "\n{heading}:\n{lines}");
+fn list(heading: &str, items: &[String]) -> String {
+    let mut lines = vec![format!("{heading}:")];
+    for item in items {
+        lines.push(format!("  {item}"));
     }
+    join_lines(&lines)
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray};
 
-/// In order of weight: of several, the last one here stands.
+/// Ordered by weight: of several verdicts, the one that is listed last here stands.
 #[derive(
     Clone,
     Copy,
@@ -23,7 +23,7 @@ use strum::{Display, EnumString, VariantArray};
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Verdict {
-    /// Does not apply, cannot be seen in this way of running, or was left out.
+    /// Does not apply, cannot be seen in this kind of run, or was left out.
     Skipped,
     /// Shown to hold.
     Pass,
@@ -40,14 +40,17 @@ impl Verdict {
     /// The verdict on a group that was asked for. It passes only if something in it passed.
     pub fn of_group(members: impl IntoIterator<Item = Self>) -> Self {
         let members: Vec<Self> = members.into_iter().collect();
-        match members.iter().max() {
-            Some(Self::Fail) => Self::Fail,
-            Some(Self::Pass | Self::Warn) if members.contains(&Self::Pass) => Self::Pass,
-            _ => Self::Inconclusive,
+        if members.contains(&Self::Fail) {
+            Self::Fail
+        } else if members.contains(&Self::Inconclusive) || !members.contains(&Self::Pass) {
+            Self::Inconclusive
+        } else {
+            Self::Pass
         }
     }
 }
 
+/// A group of checks with a verdict of its own. It is the first part of a check's id.
 #[derive(
     Clone,
     Copy,

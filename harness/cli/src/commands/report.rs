@@ -53,13 +53,13 @@ impl Publisher {
                         file.display()
                     ))
                 }
-                Some(file) => folder::write_whole(file, baseline.to_toml().as_bytes())
+                Some(file) => folder::write_whole(file, baseline.to_toml()?.as_bytes())
                     .map(|()| format!("Baseline: {}\n", file.display())),
                 None => written,
             };
         }
         // The verdict was paid for, so it is shown even if the files cannot be written.
-        show(&format!("\n{}", terminal::render(&run)));
+        show(&format!("\n{}", terminal::render(&run)?));
         folder
             .write(&run)
             .map_err(|error| format!("cannot write the report: {error}"))?;

@@ -1,0 +1,9 @@
+//! The reports crate, through its public API.
+#![allow(clippy::unwrap_used)]
+
+mod baseline;
+mod compare;
+mod folder;
+mod join;
+mod rendering;
+mod support;
