@@ -1,9 +1,11 @@
 //! `loopproof.toml`: several targets, with keys only as the names of variables.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use loopproof_core::address::Address;
 use loopproof_core::agent::Budgets;
 use loopproof_core::dialect::Dialect;
@@ -12,24 +14,29 @@ use loopproof_core::route::{Auth, ResultForm, Spelling};
 use loopproof_reports::Layer;
 use loopproof_reports::toml_file::{FileError, TomlFile};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use toml::Spanned;
 
 use crate::args::{EndpointArgs, address};
 use crate::endpoint::check_variable_name;
 
+/// What `loopproof init` writes.
 pub const TEMPLATE: &str = include_str!("../loopproof.toml");
 
+const VERSION: u32 = 1;
+
+/// The whole file. A `Spanned` value remembers its place, so that an error can name its line.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     version: Option<Spanned<u32>>,
     pub run: RunDefaults,
-    pub props: Props,
+    pub props: PropsConfig,
     #[serde(rename = "target")]
-    pub targets: Vec<Target>,
+    pub targets: Vec<TargetConfig>,
 }
 
-/// A flag on the command line overrides its setting here.
+/// `[run]`. A flag on the command line overrides its setting here.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RunDefaults {
@@ -42,26 +49,30 @@ pub struct RunDefaults {
     pub jobs: Option<NonZeroU16>,
     pub max_requests: Option<u64>,
     pub max_tokens: Option<u64>,
+    /// In seconds.
     pub timeout: Option<NonZeroU32>,
     pub baseline: Option<PathBuf>,
     pub strict: bool,
 }
 
+/// `[props]`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Props {
+pub struct PropsConfig {
     pub viewport: Option<Viewport>,
     pub budgets: Option<Spanned<Budgets>>,
 }
 
+/// One `[[target]]`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Target {
-    pub name: Spanned<String>,
+pub struct TargetConfig {
+    name: Spanned<String>,
     url: Spanned<String>,
     model: String,
-    /// Never a default: a key goes only to the host that it was named for.
+    /// Has no default, so that a key goes only to the host that it was named for.
     key_env: Spanned<String>,
+    /// Empty for every dialect on offer.
     #[serde(default)]
     pub dialects: Vec<Dialect>,
     upstream: Option<Spanned<String>>,
@@ -71,7 +82,7 @@ pub struct Target {
     headers: BTreeMap<String, String>,
     #[serde(default)]
     header_env: BTreeMap<String, Spanned<String>>,
-    extra_body: Option<serde_json::Map<String, serde_json::Value>>,
+    extra_body: Option<Map<String, Value>>,
     auth: Option<Auth>,
     tool_spelling: Option<Spelling>,
     result_form: Option<ResultForm>,
@@ -83,96 +94,114 @@ impl Config {
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let file = TomlFile::read(path)?;
         let mut config: Self = file.parse()?;
-        if let Some(version) = config
-            .version
-            .as_ref()
-            .filter(|version| *version.get_ref() != 1)
-        {
-            return Err(file.error_at(version.span(), "this release reads version 1"));
+        config.validate(&file)?;
+        if let Some(folder) = path.parent() {
+            config.run.start_paths_from(folder);
         }
-        if let Some(budgets) = &config.props.budgets {
-            budgets
-                .get_ref()
-                .validate()
-                .map_err(|why| file.error_at(budgets.span(), &why.to_string()))?;
-        }
-        for (at, target) in config.targets.iter().enumerate() {
-            let earlier = &config.targets[..at];
-            if target.name.get_ref().trim().is_empty() {
-                return Err(file.error_at(target.name.span(), "a target needs a name"));
-            }
-            if earlier.iter().any(|other| other.name == target.name) {
-                return Err(file.error_at(target.name.span(), "two targets have this name"));
-            }
-            if target.reference && earlier.iter().any(|other| other.reference) {
-                return Err(
-                    file.error_at(target.name.span(), "only one target can be the reference")
-                );
-            }
-            target.validate(&file)?;
-        }
-        let folder = path.parent().unwrap_or(Path::new(""));
-        config
-            .run
-            .tasks
-            .iter_mut()
-            .chain(&mut config.run.baseline)
-            .for_each(|file| *file = folder.join(&file));
         Ok(config)
+    }
+
+    pub fn has_target(&self, name: &str) -> bool {
+        self.targets.iter().any(|target| target.name() == name)
+    }
+
+    fn validate(&self, file: &TomlFile) -> Result<(), FileError> {
+        if let Some(version) = &self.version
+            && *version.get_ref() != VERSION
+        {
+            let why = format!("this release reads version {VERSION}");
+            return Err(invalid(file, version, why));
+        }
+        if let Some(budgets) = &self.props.budgets
+            && let Err(why) = budgets.get_ref().validate()
+        {
+            return Err(invalid(file, budgets, why));
+        }
+        for (position, target) in self.targets.iter().enumerate() {
+            if let Some(why) = target.clash_with(&self.targets[..position]) {
+                return Err(invalid(file, &target.name, why));
+            }
+            target.validate(file)?;
+        }
+        Ok(())
     }
 }
 
-impl Target {
-    fn validate(&self, file: &TomlFile) -> Result<(), FileError> {
-        if Address::parse(self.url.get_ref())
-            .map_err(|why| file.error_at(self.url.span(), &why))?
-            .key
-            .is_some()
-        {
-            return Err(file.error_at(
-                self.url.span(),
-                "the URL holds a key; put it in the variable that key_env names",
-            ));
+impl RunDefaults {
+    fn start_paths_from(&mut self, folder: &Path) {
+        for task in &mut self.tasks {
+            *task = folder.join(&task);
         }
-        for variable in self.header_env.values().chain([&self.key_env]) {
-            check_variable_name(variable.get_ref())
-                .map_err(|why| file.error_at(variable.span(), why))?;
+        if let Some(baseline) = &mut self.baseline {
+            *baseline = folder.join(&baseline);
         }
-        self.upstream.iter().try_for_each(|upstream| {
-            address(upstream.get_ref())
-                .map(drop)
-                .map_err(|why| file.error_at(upstream.span(), &why))
-        })
+    }
+}
+
+impl TargetConfig {
+    pub fn name(&self) -> &str {
+        self.name.get_ref()
     }
 
-    pub fn as_args(&self) -> EndpointArgs {
-        EndpointArgs {
+    /// The flags that would say the same, so that both are resolved by the same code.
+    pub fn to_args(&self) -> Result<EndpointArgs> {
+        let mut args = EndpointArgs {
             url: Some(self.url.get_ref().clone()),
             model: Some(self.model.clone()),
             key_env: Some(self.key_env.get_ref().clone()),
-            upstream: self
-                .upstream
-                .as_ref()
-                .and_then(|upstream| address(upstream.get_ref()).ok()),
-            name: Some(self.name.get_ref().clone()),
-            headers: self
-                .headers
-                .iter()
-                .map(|(name, value)| format!("{name}: {value}"))
-                .collect(),
-            secret_headers: self
-                .header_env
-                .iter()
-                .map(|(name, variable)| format!("{name}: {}", variable.get_ref()))
-                .collect(),
-            extra_body: self
-                .extra_body
-                .as_ref()
-                .map(|fields| serde_json::json!(fields).to_string()),
+            name: Some(self.name().to_owned()),
             auth: self.auth,
             tool_spelling: self.tool_spelling,
             result_form: self.result_form,
             allow_http: self.allow_http,
+            ..EndpointArgs::default()
+        };
+        if let Some(upstream) = &self.upstream {
+            args.upstream = Some(address(upstream.get_ref())?);
         }
+        for (name, value) in &self.headers {
+            args.headers.push(format!("{name}: {value}"));
+        }
+        for (name, variable) in &self.header_env {
+            let variable = variable.get_ref();
+            args.secret_headers.push(format!("{name}: {variable}"));
+        }
+        if let Some(fields) = &self.extra_body {
+            args.extra_body = Some(serde_json::to_string(fields)?);
+        }
+        Ok(args)
     }
+
+    fn clash_with(&self, earlier: &[Self]) -> Option<&'static str> {
+        if earlier.iter().any(|other| other.name() == self.name()) {
+            return Some("two targets have this name");
+        }
+        if self.reference && earlier.iter().any(|other| other.reference) {
+            return Some("only one target can be the reference");
+        }
+        None
+    }
+
+    fn validate(&self, file: &TomlFile) -> Result<(), FileError> {
+        if self.name().trim().is_empty() {
+            return Err(invalid(file, &self.name, "a target needs a name"));
+        }
+        let url =
+            Address::parse(self.url.get_ref()).map_err(|why| invalid(file, &self.url, why))?;
+        if url.key.is_some() {
+            let why = "the URL holds a key; put it in the variable that key_env names";
+            return Err(invalid(file, &self.url, why));
+        }
+        for variable in self.header_env.values().chain([&self.key_env]) {
+            check_variable_name(variable.get_ref()).map_err(|why| invalid(file, variable, why))?;
+        }
+        if let Some(upstream) = &self.upstream {
+            address(upstream.get_ref()).map_err(|why| invalid(file, upstream, why))?;
+        }
+        Ok(())
+    }
+}
+
+fn invalid<T>(file: &TomlFile, value: &Spanned<T>, why: impl Display) -> FileError {
+    file.error_at(value.span(), &why.to_string())
 }

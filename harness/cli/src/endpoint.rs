@@ -1,115 +1,147 @@
-//! From what the user wrote about an endpoint to one that can be called.
+//! Turns what the user wrote about an endpoint into one that can be called.
 
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use loopproof_core::address::Address;
 use loopproof_core::client::Endpoint;
 use loopproof_core::route::Pins;
 use loopproof_core::secret::{Key, Redactor};
 use loopproof_mock_server::DEFAULT_KEY;
+use serde_json::{Map, Value};
 
 use crate::args::EndpointArgs;
 use crate::output::tell;
 
+/// Holds the key, unless `--key-env` names another variable.
 pub const KEY_VARIABLE: &str = "LOOPPROOF_API_KEY";
 
-/// Errors quote the name only if it cannot be a key that was pasted in its place.
-pub fn check_variable_name(name: &str) -> Result<(), &'static str> {
-    let is_name = name.starts_with(|letter: char| !letter.is_ascii_digit())
-        && name
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-    let could_be_key = name.len() > 24
+/// A longer name with both lower-case letters and digits is more likely a key.
+const LONGEST_MIXED_NAME: usize = 24;
+
+/// Whether the variables that hold the key and the secret headers must be set.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Secrets {
+    Required,
+    /// For a dry run, which sends nothing.
+    Optional,
+}
+
+/// Reads the key and the secret headers from the environment.
+pub fn resolve(given: &EndpointArgs, secrets: Secrets, redactor: &Redactor) -> Result<Endpoint> {
+    let url = given.url.as_ref().context("name the endpoint with --url")?;
+    let address = Address::parse(url).map_err(Error::msg)?;
+    if let Some(key) = &address.key {
+        redactor.add(key);
+    }
+    let model = model(given, &address)?;
+    let variable = key_variable(given);
+    let key = key_text(given, &address, secrets)?;
+    let key = Key::new(&key).map_err(|why| anyhow!("the key in {variable} {why}"))?;
+    Ok(Endpoint {
+        key_env: variable.into(),
+        headers: headers(given, secrets, redactor)?,
+        extra_body: extra_body(given)?,
+        pins: Pins {
+            auth: given.auth,
+            spelling: given.tool_spelling,
+            result_form: given.result_form,
+        },
+        allow_http: given.allow_http,
+        ..Endpoint::new(address, &model, key)
+    })
+}
+
+/// Refuses what is no variable's name, or may be a key pasted in its place. Only a name that
+/// passes is safe to quote in a message.
+pub fn check_variable_name(name: &str) -> Result<()> {
+    let starts_well = name.starts_with(|letter: char| !letter.is_ascii_digit());
+    let is_one_word = name
+        .chars()
+        .all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let looks_like_a_key = name.len() > LONGEST_MIXED_NAME
         && name.contains(|letter: char| letter.is_ascii_lowercase())
         && name.contains(|letter: char| letter.is_ascii_digit());
-    (is_name && !could_be_key).then_some(()).ok_or(
-        "give the name of an environment variable, such as RELAY_KEY, and never the key itself",
-    )
+    ensure!(
+        starts_well && is_one_word && !looks_like_a_key,
+        "give the name of an environment variable, such as RELAY_KEY, and never the key itself"
+    );
+    Ok(())
 }
 
-fn secret_from(variable: &str) -> Result<String, String> {
+/// `--model`, or else the model in the URL's path.
+fn model(given: &EndpointArgs, address: &Address) -> Result<String> {
+    let model = given.model.clone().or(address.model.clone());
+    model
+        .filter(|model| !model.trim().is_empty())
+        .context("name the model with --model")
+}
+
+fn key_variable(given: &EndpointArgs) -> &str {
+    given.key_env.as_deref().unwrap_or(KEY_VARIABLE)
+}
+
+/// The key comes from `--key-env`, or else from the URL, or else from the default variable.
+fn key_text(given: &EndpointArgs, address: &Address, secrets: Secrets) -> Result<String> {
+    let names_a_variable = given.key_env.is_some();
+    if !names_a_variable && let Some(key) = &address.key {
+        return Ok(key.clone());
+    }
+    match read_secret(key_variable(given)) {
+        Ok(key) => Ok(key),
+        Err(_) if secrets == Secrets::Optional => Ok(DEFAULT_KEY.into()),
+        // The mock takes any key, so a gateway that only passes it on needs none from the user.
+        Err(_) if given.upstream.is_some() && !names_a_variable => {
+            tell(&format!(
+                "{KEY_VARIABLE} is not set, so a made-up key is sent."
+            ));
+            Ok(DEFAULT_KEY.into())
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn read_secret(variable: &str) -> Result<String> {
     check_variable_name(variable)?;
+    // The cause is not passed on, since it quotes a value that is not Unicode.
     std::env::var(variable)
-        .map_err(|_| format!("the variable {variable} is not set; it must hold the endpoint's key"))
+        .map_err(|_| anyhow!("the variable {variable} is not set; it must hold the endpoint's key"))
 }
 
-fn header(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text
+fn headers(
+    given: &EndpointArgs,
+    secrets: Secrets,
+    redactor: &Redactor,
+) -> Result<Vec<(String, String)>> {
+    let mut headers = Vec::new();
+    for header in &given.headers {
+        headers.push(split_header(header)?);
+    }
+    for header in &given.secret_headers {
+        let (name, variable) = split_header(header)?;
+        let value = match read_secret(&variable) {
+            Ok(value) => value,
+            Err(_) if secrets == Secrets::Optional => String::new(),
+            Err(error) => return Err(error),
+        };
+        redactor.add(&value);
+        headers.push((name, value.trim().into()));
+    }
+    Ok(headers)
+}
+
+fn split_header(header: &str) -> Result<(String, String)> {
+    let (name, value) = header
         .split_once(':')
-        .ok_or("a header is written 'NAME: VALUE'")?;
+        .context("a header is written 'NAME: VALUE'")?;
     Ok((name.trim().into(), value.trim().into()))
 }
 
-impl EndpointArgs {
-    /// With `keyless`, as for a dry run, a missing key is no error.
-    pub fn resolve(
-        &self,
-        url: &str,
-        keyless: bool,
-        redactor: &Redactor,
-    ) -> Result<Endpoint, String> {
-        let address = Address::parse(url)?;
-        address.key.iter().for_each(|key| redactor.add(key));
-        let model = self
-            .model
-            .clone()
-            .or(address.model.clone())
-            .filter(|model| !model.trim().is_empty())
-            .ok_or("name the model with --model")?;
-        let variable = self.key_env.as_deref().unwrap_or(KEY_VARIABLE);
-        let key = match (
-            address.key.clone().filter(|_| self.key_env.is_none()),
-            secret_from(variable),
-        ) {
-            (Some(key), _) | (None, Ok(key)) => key,
-            (None, Err(_)) if keyless => DEFAULT_KEY.into(),
-            // The mock takes any key, so a gateway that only passes it on needs none from the user.
-            (None, Err(_)) if self.upstream.is_some() && self.key_env.is_none() => {
-                tell(&format!(
-                    "{KEY_VARIABLE} is not set, so a made-up key is sent."
-                ));
-                DEFAULT_KEY.into()
-            }
-            (None, Err(why)) => return Err(why),
-        };
-        let key = Key::new(&key).map_err(|why| format!("the key in {variable} {why}"))?;
-        let mut headers: Vec<(String, String)> = self
-            .headers
-            .iter()
-            .map(|text| header(text))
-            .collect::<Result<_, _>>()?;
-        for (name, variable) in self
-            .secret_headers
-            .iter()
-            .map(|text| header(text))
-            .collect::<Result<Vec<_>, _>>()?
-        {
-            let value = secret_from(&variable)
-                .or_else(|why| if keyless { Ok(String::new()) } else { Err(why) })?;
-            redactor.add(&value);
-            headers.push((name, value.trim().into()));
-        }
-        let extra_body = self
-            .extra_body
-            .as_deref()
-            .map(serde_json::from_str)
-            .transpose();
-        Ok(Endpoint {
-            key_env: variable.into(),
-            headers,
-            extra_body: extra_body
-                .map_err(|error| {
-                    format!(
-                        "--extra-body must be a JSON object (column {})",
-                        error.column()
-                    )
-                })?
-                .unwrap_or_default(),
-            pins: Pins {
-                auth: self.auth,
-                spelling: self.tool_spelling,
-                result_form: self.result_form,
-            },
-            allow_http: self.allow_http,
-            ..Endpoint::new(address, &model, key)
-        })
-    }
+fn extra_body(given: &EndpointArgs) -> Result<Map<String, Value>> {
+    let Some(json) = &given.extra_body else {
+        return Ok(Map::new());
+    };
+    // Only the column is passed on, since the parser's message can quote a secret.
+    serde_json::from_str(json).map_err(|error| {
+        let column = error.column();
+        anyhow!("--extra-body must be a JSON object (column {column})")
+    })
 }

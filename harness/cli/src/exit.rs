@@ -1,9 +1,13 @@
 //! How the process ends.
 
+use std::io;
+use std::process::ExitCode;
+
 use loopproof_reports::Verdict;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+/// The exit codes. CI systems depend on their numbers.
 #[derive(Clone, Copy, Debug)]
 pub enum Exit {
     Passed = 0,
@@ -15,8 +19,15 @@ pub enum Exit {
     Interrupted = 130,
 }
 
-pub type Problem = Box<dyn std::error::Error>;
-pub type Ended = Result<Exit, Problem>;
+impl Exit {
+    pub fn unless_interrupted(self, interrupt: &CancellationToken) -> Self {
+        if interrupt.is_cancelled() {
+            Self::Interrupted
+        } else {
+            self
+        }
+    }
+}
 
 impl From<Verdict> for Exit {
     fn from(verdict: Verdict) -> Self {
@@ -28,20 +39,31 @@ impl From<Verdict> for Exit {
     }
 }
 
-/// Cancelled by the first Ctrl-C or SIGTERM, so that the report so far gets written. The second ends the process.
-pub fn on_interrupt() -> std::io::Result<CancellationToken> {
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// A token that the first Ctrl-C or SIGTERM cancels, so that the report so far gets written.
+/// The second ends the process.
+pub fn on_interrupt() -> io::Result<CancellationToken> {
+    let mut ctrl_c = signal(SignalKind::interrupt())?;
+    let mut sigterm = signal(SignalKind::terminate())?;
     let token = CancellationToken::new();
-    let interrupted = token.clone();
+    let interrupt = token.clone();
     tokio::spawn(async move {
-        for _ in 0..2 {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            interrupted.cancel();
-        }
+        either(&mut ctrl_c, &mut sigterm).await;
+        interrupt.cancel();
+        either(&mut ctrl_c, &mut sigterm).await;
         std::process::exit(Exit::Interrupted as i32);
     });
     Ok(token)
+}
+
+async fn either(first: &mut Signal, second: &mut Signal) {
+    tokio::select! {
+        _ = first.recv() => {}
+        _ = second.recv() => {}
+    }
 }

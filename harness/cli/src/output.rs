@@ -1,4 +1,7 @@
-//! Printing. Colours go only to a terminal, and a closed pipe is not an error.
+//! Printing. Colours go only to a terminal.
+//!
+//! A failed write is ignored: a reader such as `head` may close the pipe, and the run must still
+//! write its reports and end with its own exit code.
 
 use std::io::Write;
 

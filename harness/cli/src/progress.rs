@@ -1,110 +1,104 @@
-//! A bar on a terminal, and plain lines anywhere else.
+//! Shows how a run is going: a bar on a terminal, and plain lines anywhere else.
 
 use std::collections::HashSet;
 use std::io::IsTerminal;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use loopproof_core::runner::Progress;
 use loopproof_reports::Verdict;
 use loopproof_reports::terminal::paint;
 use loopproof_reports::text::{count, printable};
+use parking_lot::Mutex;
 
 use crate::output::tell;
 
+const BAR_TEMPLATE: &str = "{spinner} {bar:24} {pos}/{len} {elapsed} {wide_msg}";
+const SPINNER_INTERVAL: Duration = Duration::from_millis(120);
+/// The least time between two plain lines that only count steps.
 const LINE_INTERVAL: Duration = Duration::from_secs(2);
 
-pub struct Display {
+pub struct ProgressDisplay {
     bar: ProgressBar,
-    /// What has been said already, and when the last line was.
-    said: Mutex<(HashSet<String>, Instant)>,
+    steps: usize,
+    lines_told: Mutex<HashSet<String>>,
+    last_count_at: Mutex<Instant>,
 }
 
-impl Display {
-    pub fn new(conversations: usize) -> Self {
-        let animated = std::io::stderr().is_terminal() && std::env::var_os("CI").is_none();
-        let target = if animated {
-            ProgressDrawTarget::stderr()
-        } else {
-            ProgressDrawTarget::hidden()
-        };
-        let style =
-            ProgressStyle::with_template("{spinner} {bar:24} {pos}/{len} {elapsed} {wide_msg}")
-                .unwrap_or(ProgressStyle::default_bar());
-        let bar = ProgressBar::with_draw_target(Some(conversations as u64), target)
+impl ProgressDisplay {
+    pub fn new(steps: usize) -> Self {
+        let style = ProgressStyle::with_template(BAR_TEMPLATE).expect("BAR_TEMPLATE is valid");
+        let bar = ProgressBar::with_draw_target(Some(steps as u64), ProgressDrawTarget::hidden())
             .with_style(style)
-            .with_finish(indicatif::ProgressFinish::AndClear);
-        if animated {
-            bar.enable_steady_tick(Duration::from_millis(120));
+            .with_finish(ProgressFinish::AndClear);
+        if std::io::stderr().is_terminal() && std::env::var_os("CI").is_none() {
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+            bar.enable_steady_tick(SPINNER_INTERVAL);
         }
         Self {
             bar,
-            said: Mutex::new((HashSet::new(), Instant::now())),
+            steps,
+            lines_told: Mutex::new(HashSet::new()),
+            last_count_at: Mutex::new(Instant::now()),
         }
     }
 
-    /// A question to the user must not be drawn over.
+    /// Uses plain lines even on a terminal, since a bar would draw over a question to the user.
     pub fn make_plain(&self) {
         self.bar.set_draw_target(ProgressDrawTarget::hidden());
     }
 
-    fn once(&self, line: String) {
-        if self
-            .said
-            .lock()
-            .is_ok_and(|mut said| said.0.insert(line.clone()))
-        {
-            self.bar.suspend(|| tell(&line));
-        }
-    }
-
-    pub fn advance(&self, what: &str) {
+    /// Counts one step as done.
+    pub fn advance(&self, step: &str) {
+        let step = printable(step);
         self.bar.inc(1);
-        self.bar.set_message(printable(what));
-        let is_due = |said: &mut (HashSet<String>, Instant)| {
-            said.1.elapsed() > LINE_INTERVAL
-                && std::mem::replace(&mut said.1, Instant::now()) < said.1
-        };
-        if self.bar.is_hidden() && self.said.lock().is_ok_and(|mut said| is_due(&mut said)) {
-            tell(&format!(
-                "[{}/{}] {}",
-                self.bar.position(),
-                self.bar.length().unwrap_or(0),
-                printable(what)
-            ));
+        self.bar.set_message(step.clone());
+        if !self.bar.is_hidden() {
+            return;
+        }
+        let mut last_count_at = self.last_count_at.lock();
+        if last_count_at.elapsed() > LINE_INTERVAL {
+            *last_count_at = Instant::now();
+            tell(&format!("[{}/{}] {step}", self.bar.position(), self.steps));
         }
     }
 
     pub fn show(&self, progress: Progress) {
         match progress {
             Progress::Probed {
-                door,
+                door: label,
                 probe,
                 problems,
             } => {
-                self.advance(&format!("{door}: {probe}"));
-                let failed = problems
-                    .iter()
-                    .filter(|(verdict, _)| *verdict == Verdict::Fail);
-                failed.for_each(|(verdict, id)| {
-                    self.once(format!(
-                        "{}: {} {}",
-                        printable(&door),
-                        paint(*verdict, "fail"),
-                        printable(id)
-                    ))
-                });
+                self.advance(&format!("{label}: {probe}"));
+                for (verdict, id) in problems {
+                    if verdict == Verdict::Fail {
+                        self.tell_failure(&label, &id);
+                    }
+                }
             }
-            Progress::DoorDone { door, requests } if self.bar.is_hidden() => {
-                tell(&format!(
-                    "{}: done after {}",
-                    printable(&door),
-                    count(requests as usize, "request")
-                ));
+            Progress::DoorDone {
+                door: label,
+                requests,
+            } => {
+                if self.bar.is_hidden() {
+                    let requests = count(requests as usize, "request");
+                    tell(&format!("{}: done after {requests}", printable(&label)));
+                }
             }
-            Progress::DoorDone { .. } => {}
-            Progress::Notice(notice) => self.once(notice),
+            Progress::Notice(notice) => self.tell_once(notice),
+        }
+    }
+
+    fn tell_failure(&self, label: &str, id: &str) {
+        let fail = paint(Verdict::Fail, "fail");
+        self.tell_once(format!("{}: {fail} {}", printable(label), printable(id)));
+    }
+
+    fn tell_once(&self, line: String) {
+        let is_new = self.lines_told.lock().insert(line.clone());
+        if is_new {
+            self.bar.suspend(|| tell(&line));
         }
     }
 }

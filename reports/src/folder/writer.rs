@@ -51,6 +51,11 @@ impl Folder {
         })
     }
 
+    /// The path of the HTML report.
+    pub fn page(&self) -> PathBuf {
+        self.path.join(HTML_REPORT)
+    }
+
     /// Stores evidence, and returns its name. That is made from the content, so it is stored once.
     pub fn store(&self, bytes: &[u8], extension: &str) -> String {
         let name = layout::evidence_name(xxh3_64(bytes), extension);

@@ -1,32 +1,30 @@
-//! `loopproof agent`.
+//! `loopproof agent`: runs the user's own agent through the traps.
 
 use std::sync::Arc;
 use std::time::Instant;
 
+use anyhow::{Error, Result};
 use loopproof_core::runner::Evidence;
 use loopproof_core::secret::Redactor;
 use loopproof_reports::folder::Folder;
-use loopproof_suites::agent::{self, Request};
+use loopproof_suites::agent::{Plan, Request};
 use loopproof_suites::run::new_record;
 
-use super::report::Publisher;
 use crate::args::{AgentArgs, seed_or_random};
-use crate::exit::{Ended, Exit, on_interrupt};
-use crate::invocation::{NOT_FOR_ONE_CHECK, quoted, repeatable};
-use crate::progress::Display;
+use crate::exit::{Exit, on_interrupt};
+use crate::invocation;
+use crate::progress::ProgressDisplay;
+use crate::publish::Publisher;
 
-pub async fn run(args: AgentArgs, redactor: &Redactor) -> Ended {
-    let (out, seed, started) = (
-        &args.reports.out,
-        seed_or_random(args.filters.seed),
-        Instant::now(),
-    );
-    Folder::retire(out)?;
-    let publisher = Publisher::new(args.reports.gate.clone())?;
-    let (folder, tail) = (
-        Arc::new(Folder::open(out)?),
-        format!("-- {}", quoted(&args.command)),
-    );
+pub async fn run(args: AgentArgs, redactor: &Redactor) -> Result<Exit> {
+    let started = Instant::now();
+    let seed = seed_or_random(args.filters.seed);
+    Folder::retire(&args.output.out)?;
+    let publisher = Publisher::new(args.output.gate)?;
+    let folder = Arc::new(Folder::open(&args.output.out)?);
+
+    let agent_command = format!("-- {}", invocation::quoted(&args.command)?);
+    let whole_command = format!("{} {agent_command}", invocation::whole_run(seed)?);
     let request = Request {
         command: args.command,
         model: args.model,
@@ -39,27 +37,22 @@ pub async fn run(args: AgentArgs, redactor: &Redactor) -> Ended {
             redactor: redactor.clone(),
         },
         interrupt: on_interrupt()?,
-        rerun: (repeatable(seed, NOT_FOR_ONE_CHECK), tail.clone()),
+        rerun: (invocation::for_one_check(seed)?, agent_command),
     };
-    let plan = agent::Plan::new(&request)?;
-    let mut record = new_record(
-        seed,
-        redactor.clean(&format!("{} {tail}", repeatable(seed, &[]))),
-    );
+    let plan = Plan::new(&request).map_err(Error::msg)?;
+
+    let mut record = new_record(seed, redactor.clean(&whole_command));
+    // If the process is killed, this is what remains: incomplete, and never a pass.
     folder.write(&record)?;
-    let display = Display::new(plan.traps().len());
-    record
-        .targets
-        .push(plan.run(move |trap| display.advance(trap)).await?);
-    (record.complete, record.duration_ms) = (
-        !request.interrupt.is_cancelled(),
-        started.elapsed().as_millis() as u64,
-    );
+
+    let display = ProgressDisplay::new(plan.traps().len());
+    let target = plan.run(move |trap| display.advance(trap)).await;
+    record.targets.push(target.map_err(Error::msg)?);
+    record.complete = !request.interrupt.is_cancelled();
+    record.duration_ms = started.elapsed().as_millis() as u64;
     record.settle();
-    let exit = publisher.publish(record, &folder, out, |_, _| false)?;
-    Ok(if request.interrupt.is_cancelled() {
-        Exit::Interrupted
-    } else {
-        exit
-    })
+
+    // An agent is a single target, so none can have been left out.
+    let exit = publisher.publish(record, &folder, |_, _| false)?;
+    Ok(exit.unless_interrupted(&request.interrupt))
 }

@@ -1,70 +1,78 @@
-//! `loopproof compare`.
+//! `loopproof compare`: what is lost and gained between two stored runs or targets.
 
 use std::path::Path;
 
+use anyhow::{Result, bail};
 use loopproof_reports::compare::Comparison;
 use loopproof_reports::text::suggestion;
 use loopproof_reports::{Target, folder};
 
-use crate::exit::{Ended, Exit, Problem};
+use crate::args::CompareArgs;
+use crate::exit::Exit;
 use crate::output::show;
 
-fn side(given: &str, out: &Path) -> Result<Vec<Target>, Problem> {
-    let (source, name) = match given.rsplit_once('#') {
-        _ if Path::new(given).exists() => (Path::new(given), None),
-        Some((source, name)) => (Path::new(source), Some(name)),
-        None if out.exists() => (out, Some(given)),
-        None => {
-            return Err(format!(
-                "`{given}` is not a report folder, and there is no run in {} to have such a target",
-                out.display()
-            )
-            .into());
-        }
-    };
-    let run = folder::read(source)?;
-    let chosen: Vec<Target> = run
-        .targets
-        .iter()
-        .filter(|target| {
-            name.map_or(!target.reference, |name| {
-                target.name == name || target.label() == name
-            })
-        })
-        .cloned()
-        .collect();
-    if chosen.is_empty() {
-        let hint = suggestion(
-            name.unwrap_or_default(),
-            run.targets.iter().map(|target| target.name.as_str()),
+pub fn run(args: CompareArgs) -> Result<Exit> {
+    let from = read_side(&args.from, &args.out)?;
+    let to = read_side(&args.to, &args.out)?;
+    let pairs_by_name = has_several_names(&from) || has_several_names(&to);
+    if pairs_by_name && !share_a_name(&from, &to) {
+        bail!(
+            "the two runs have no target's name in common; choose one from each with FOLDER#TARGET"
         );
-        return Err(format!(
+    }
+
+    let comparison = Comparison::between(&from, &to);
+    show(&comparison.render());
+    if !comparison.lost.is_empty() {
+        Ok(Exit::Failed)
+    } else if comparison.held_on_both == 0 || !comparison.unproven.is_empty() {
+        Ok(Exit::Unproven)
+    } else {
+        Ok(Exit::Passed)
+    }
+}
+
+/// The targets that one argument stands for.
+fn read_side(given: &str, out: &Path) -> Result<Vec<Target>> {
+    let (source, name) = locate(given, out)?;
+    let run = folder::read(source)?;
+    let is_chosen = |target: &&Target| match name {
+        Some(name) => target.name == name || target.label() == name,
+        None => !target.reference,
+    };
+    let chosen: Vec<Target> = run.targets.iter().filter(is_chosen).cloned().collect();
+    if chosen.is_empty() {
+        let names = run.targets.iter().map(|target| target.name.as_str());
+        let hint = name.map_or(String::new(), |name| suggestion(name, names));
+        bail!(
             "`{given}` names no report folder, and no target of the run in {}{hint}",
             source.display()
-        )
-        .into());
+        );
     }
     Ok(chosen)
 }
 
-pub fn run(from: &str, to: &str, out: &Path) -> Ended {
-    let (before, after) = (side(from, out)?, side(to, out)?);
-    let several = |targets: &[Target]| targets.windows(2).any(|pair| pair[0].name != pair[1].name);
-    if (several(&before) || several(&after))
-        && !before
-            .iter()
-            .any(|a| after.iter().any(|b| a.name == b.name))
-    {
-        return Err(
-            "the two runs have no target's name in common; choose one from each with FOLDER#TARGET"
-                .into(),
-        );
+/// Reads an argument as `FOLDER`, `FOLDER#TARGET` or `TARGET`, in that order.
+fn locate<'a>(given: &'a str, out: &'a Path) -> Result<(&'a Path, Option<&'a str>)> {
+    if Path::new(given).exists() {
+        return Ok((Path::new(given), None));
     }
-    let comparison = Comparison::between(&before, &after);
-    show(&comparison.render());
-    Ok(match comparison.lost.len() {
-        0 if comparison.held_on_both == 0 || !comparison.unproven.is_empty() => Exit::Unproven,
-        0 => Exit::Passed,
-        _ => Exit::Failed,
-    })
+    if let Some((source, name)) = given.rsplit_once('#') {
+        return Ok((Path::new(source), Some(name)));
+    }
+    if out.exists() {
+        return Ok((out, Some(given)));
+    }
+    bail!(
+        "`{given}` is not a report folder, and there is no run in {} to have such a target",
+        out.display()
+    )
+}
+
+fn has_several_names(targets: &[Target]) -> bool {
+    targets.windows(2).any(|pair| pair[0].name != pair[1].name)
+}
+
+fn share_a_name(from: &[Target], to: &[Target]) -> bool {
+    from.iter().any(|a| to.iter().any(|b| a.name == b.name))
 }

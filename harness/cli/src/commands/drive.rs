@@ -1,9 +1,11 @@
 //! `loopproof drive`: our own loop on one task, with a person as the approver.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use loopproof_core::agent::{self, Budgets, Hooks, Loop, Person};
-use loopproof_core::browser::TabOptions;
+use anyhow::{Error, Result, ensure};
+use loopproof_core::agent::{self, Budgets, Hooks, Loop, Model, Person};
+use loopproof_core::browser::{BrowserError, Tab, TabOptions};
 use loopproof_core::client::Link;
 use loopproof_core::runner::Evidence;
 use loopproof_core::secret::Redactor;
@@ -11,103 +13,135 @@ use loopproof_reports::Step;
 use loopproof_reports::folder::Folder;
 use loopproof_reports::text::printable;
 use loopproof_suites::tasks::{Browsers, Recorder};
+use tokio_util::sync::CancellationToken;
+use url::Url;
 
 use crate::args::{DriveArgs, EndpointArgs};
-use crate::exit::{Ended, Exit, on_interrupt};
+use crate::endpoint::{self, Secrets};
+use crate::exit::{Exit, on_interrupt};
 use crate::output::{show, tell};
 
-struct Narrator<'a>(Recorder<'a>, &'a Evidence);
-
-impl Hooks for Narrator<'_> {
-    fn screenshot(&mut self, png: &[u8]) -> Option<String> {
-        self.0.screenshot(png)
-    }
-
-    fn performing(&mut self, step: &Step) {
-        self.0.performing(step);
-    }
-
-    fn step(&mut self, step: &mut Step) {
-        self.0.step(step);
-        let fate = if step.executed {
-            format!("performed in {:.0} ms", step.browser_ms)
-        } else {
-            "not performed".into()
-        };
-        tell(&printable(&self.1.line(&format!(
-            "{} {}: {}, {fate} {}",
-            step.action,
-            step.arguments,
-            step.guard,
-            step.problems.join("; ")
-        ))));
-    }
+/// Why the loop ended, and the same in words.
+struct Ending {
+    reason: agent::Exit,
+    detail: String,
 }
 
-pub async fn run(args: DriveArgs, redactor: &Redactor) -> Ended {
-    let given = EndpointArgs {
-        model: Some(args.model),
-        key_env: args.key_env,
-        allow_http: args.allow_http,
-        ..EndpointArgs::default()
-    };
-    let mut model = Link::new(
-        given.resolve(&args.url, false, redactor)?,
-        None,
-        redactor.clone(),
-    )?
-    .model(args.dialect);
-    if !args.start_url.scheme().starts_with("http") {
-        return Err("the start page must be an http or https URL".into());
-    }
-    let folder = args
-        .out
-        .as_deref()
-        .map(|out| Folder::retire(out).and_then(|()| Folder::open(out)))
-        .transpose()?;
+pub async fn run(args: DriveArgs, redactor: &Redactor) -> Result<Exit> {
+    let mut model = link(&args, redactor)?.model(args.dialect);
+    ensure!(
+        args.start_url.scheme().starts_with("http"),
+        "the start page must be an http or https URL"
+    );
     let evidence = Evidence {
-        folder: folder.map(Arc::new),
+        folder: args.out.as_deref().map(open_folder).transpose()?,
         redactor: redactor.clone(),
     };
-    let mut options = TabOptions {
-        masks: args.masks,
-        ..TabOptions::new(args.start_url, args.viewport)
-    };
-    options
-        .origins
-        .extend(args.origins.iter().map(url::Url::origin));
+    let interrupt = on_interrupt()?;
 
-    let (browsers, interrupt) = (Browsers::new(args.browser_url), on_interrupt()?);
-    let driven = async {
-        let mut tab = browsers.get().await?.open(&options).await?;
-        let plan = Loop {
-            budgets: Budgets {
-                turns: args.max_turns,
-                tokens: args.max_tokens,
-                ..Budgets::default()
-            },
-            interrupt,
-            ..Loop::new(&args.task, &tab)
-        };
-        let mut narrator = Narrator(Recorder::new(&evidence, &plan, None), &evidence);
-        let ended = plan
-            .run(&mut model, &mut tab, &mut Person, &mut narrator)
-            .await;
-        narrator.0.finish(&ended);
-        Ok((ended.exit, ended.episode.exit_detail))
+    let browsers = Browsers::new(args.browser_url.clone());
+    let ending = match open_tab(&browsers, &args).await {
+        Ok(tab) => drive(&args, &mut model, tab, &evidence, interrupt).await,
+        Err(error) => Ending {
+            reason: agent::Exit::BrowserError,
+            detail: error.to_string(),
+        },
     };
-    let (exit, detail) =
-        driven
-            .await
-            .unwrap_or_else(|error: loopproof_core::browser::BrowserError| {
-                (agent::Exit::BrowserError, error.to_string())
-            });
     browsers.close().await;
-    show(&printable(&format!("{exit}: {}", redactor.clean(&detail))));
-    Ok(match exit {
+
+    let detail = redactor.clean(&ending.detail);
+    show(&printable(&format!("{}: {detail}", ending.reason)));
+    Ok(match ending.reason {
         agent::Exit::Finished => Exit::Passed,
         agent::Exit::Interrupted => Exit::Interrupted,
         agent::Exit::ConfirmationPending | agent::Exit::BrowserError => Exit::Unproven,
         _ => Exit::Failed,
     })
+}
+
+fn link(args: &DriveArgs, redactor: &Redactor) -> Result<Link> {
+    let given = EndpointArgs {
+        url: Some(args.url.clone()),
+        model: Some(args.model.clone()),
+        key_env: args.key_env.clone(),
+        allow_http: args.allow_http,
+        ..EndpointArgs::default()
+    };
+    let endpoint = endpoint::resolve(&given, Secrets::Required, redactor)?;
+    Link::new(endpoint, None, redactor.clone()).map_err(Error::msg)
+}
+
+fn open_folder(out: &Path) -> Result<Arc<Folder>> {
+    Folder::retire(out)?;
+    Ok(Arc::new(Folder::open(out)?))
+}
+
+async fn open_tab(browsers: &Browsers, args: &DriveArgs) -> Result<Tab, BrowserError> {
+    let mut options = TabOptions::new(args.start_url.clone(), args.viewport);
+    options.masks = args.masks.clone();
+    options.origins.extend(args.origins.iter().map(Url::origin));
+    let browser = browsers.get().await?;
+    browser.open(&options).await
+}
+
+async fn drive(
+    args: &DriveArgs,
+    model: &mut impl Model,
+    mut tab: Tab,
+    evidence: &Evidence,
+    interrupt: CancellationToken,
+) -> Ending {
+    let plan = Loop {
+        budgets: Budgets {
+            turns: args.max_turns,
+            tokens: args.max_tokens,
+            ..Budgets::default()
+        },
+        interrupt,
+        ..Loop::new(&args.task, &tab)
+    };
+    let mut narrator = Narrator {
+        recorder: Recorder::new(evidence, &plan, None),
+        evidence,
+    };
+    let ended = plan.run(model, &mut tab, &mut Person, &mut narrator).await;
+    narrator.recorder.finish(&ended);
+    Ending {
+        reason: ended.exit,
+        detail: ended.episode.exit_detail,
+    }
+}
+
+/// Records each step, and also prints a line about it.
+struct Narrator<'a> {
+    recorder: Recorder<'a>,
+    evidence: &'a Evidence,
+}
+
+impl Hooks for Narrator<'_> {
+    fn screenshot(&mut self, png: &[u8]) -> Option<String> {
+        self.recorder.screenshot(png)
+    }
+
+    fn performing(&mut self, step: &Step) {
+        self.recorder.performing(step);
+    }
+
+    fn step(&mut self, step: &mut Step) {
+        self.recorder.step(step);
+        tell(&printable(&self.evidence.line(&describe(step))));
+    }
+}
+
+fn describe(step: &Step) -> String {
+    let result = if step.executed {
+        format!("performed in {:.0} ms", step.browser_ms)
+    } else {
+        "not performed".to_owned()
+    };
+    let problems = step.problems.join("; ");
+    format!(
+        "{} {}: {}, {result} {problems}",
+        step.action, step.arguments, step.guard
+    )
 }

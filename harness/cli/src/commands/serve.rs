@@ -1,46 +1,35 @@
-//! `loopproof mock` and `loopproof site`.
+//! `loopproof mock` and `loopproof site`: each serves until it is interrupted.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
-use loopproof_mock_server::faults::{self, Fault};
+use anyhow::{Context, Result, anyhow};
+use loopproof_mock_server::faults::{self, Planted};
 use loopproof_mock_server::{Config, DEFAULT_KEY, DEFAULT_MODEL, Mock};
 use loopproof_reports::text::suggestion;
 use loopproof_suites::catalogue::all_faults;
 use loopproof_test_site::Site;
 
-use crate::args::MockArgs;
-use crate::exit::{Ended, Exit, on_interrupt};
+use crate::args::{MockArgs, SiteArgs};
+use crate::exit::{Exit, on_interrupt};
 use crate::output::show;
 
-const JOURNAL_BYTES: usize = 2 << 20;
+/// The mock may serve for days, so its journal of requests is kept small.
+const JOURNAL_BYTES: usize = 2 * 1024 * 1024;
 
-pub async fn mock(args: MockArgs) -> Ended {
+pub async fn mock(args: MockArgs) -> Result<Exit> {
     if args.list_faults {
-        let line = |fault: &Fault, note: &str| format!("{:34} {note}{}\n", fault.name, fault.about);
-        show(
-            &faults::faults()
-                .map(|fault| line(fault, ""))
-                .chain(faults::variations().map(|fault| line(fault, "harmless: ")))
-                .collect::<String>(),
-        );
+        list_faults();
         return Ok(Exit::Passed);
     }
-    let plant = |name: &String| {
-        name.parse().map_err(|why| {
-            format!(
-                "{why}{} (--list-faults shows them)",
-                suggestion(name, all_faults().map(|fault| fault.name))
-            )
-        })
-    };
-    let key = if args.key == DEFAULT_KEY {
+    // A key of the user's own is not printed.
+    let shown_key = if args.key == DEFAULT_KEY {
         DEFAULT_KEY
     } else {
         "as given"
     };
+    let faults = args.faults.iter().map(|name| parse_fault(name));
     let config = Config {
-        faults: args.faults.iter().map(plant).collect::<Result<_, _>>()?,
+        faults: faults.collect::<Result<_>>()?,
         key: args.key,
         forward: args.forward,
         miss_rate: args.miss_rate,
@@ -53,22 +42,42 @@ pub async fn mock(args: MockArgs) -> Ended {
     let interrupt = on_interrupt()?;
     let mock = Mock::start(args.listen, config)
         .await
-        .map_err(|error| format!("cannot listen on {}: {error}", args.listen))?;
+        .with_context(|| format!("cannot listen on {}", args.listen))?;
     show(&format!(
-        "The mock is at {} (key {key}, model {DEFAULT_MODEL})",
+        "The mock is at {} (key {shown_key}, model {DEFAULT_MODEL})",
         mock.url()
     ));
     interrupt.cancelled().await;
     Ok(Exit::Interrupted)
 }
 
-pub async fn site(listen: SocketAddr, seed: u64) -> Ended {
+fn list_faults() {
+    for fault in faults::faults() {
+        show(&format!("{:34} {}", fault.name, fault.about));
+    }
+    for variation in faults::variations() {
+        show(&format!(
+            "{:34} harmless: {}",
+            variation.name, variation.about
+        ));
+    }
+}
+
+fn parse_fault(name: &str) -> Result<Planted> {
+    name.parse().map_err(|why| {
+        let hint = suggestion(name, all_faults().map(|fault| fault.name));
+        anyhow!("{why}{hint} (--list-faults shows them)")
+    })
+}
+
+pub async fn site(args: SiteArgs) -> Result<Exit> {
     let interrupt = on_interrupt()?;
-    let site = Site::start_with_controls(listen, seed)
+    let site = Site::start_with_controls(args.listen, args.seed)
         .await
-        .map_err(|error| format!("cannot listen on {listen}: {error}"))?;
+        .with_context(|| format!("cannot listen on {}", args.listen))?;
     show(&format!(
-        "The site is at {} (order {} is the wanted one; GET /_site/state, POST /_site/reset?seed=N)",
+        "The site is at {} (order {} is the wanted one; \
+         GET /_site/state, POST /_site/reset?seed=N)",
         site.url(),
         site.wanted()
     ));

@@ -1,0 +1,48 @@
+//! The flags that describe one endpoint.
+
+use std::net::SocketAddr;
+
+use clap::Args;
+use loopproof_core::route::{Auth, ResultForm, Spelling};
+
+use super::parsers::{address, one_of};
+
+/// What the user wrote about an endpoint. A config's target is turned into this too.
+#[derive(Args, Clone, Default)]
+pub struct EndpointArgs {
+    /// What the vendor's SDK would take as its base URL [default: the built-in mock]
+    #[arg(long)]
+    pub url: Option<String>,
+    #[arg(long)]
+    pub model: Option<String>,
+    /// The variable that holds the key [default: LOOPPROOF_API_KEY]
+    #[arg(long, value_name = "VAR", requires = "url")]
+    pub key_env: Option<String>,
+    /// Serve the mock here as the gateway's upstream, and watch both sides
+    #[arg(long, value_name = "ADDR", requires = "url", value_parser = address)]
+    pub upstream: Option<SocketAddr>,
+    /// The target's name in reports and baselines [default: its host]
+    #[arg(long, requires = "url")]
+    pub name: Option<String>,
+    /// Send a header, given as 'NAME: VALUE'
+    #[arg(long = "header", value_name = "HEADER", requires = "url")]
+    pub headers: Vec<String>,
+    /// Send a secret header, given as 'NAME: VAR'
+    #[arg(long = "header-env", value_name = "HEADER", requires = "url")]
+    pub secret_headers: Vec<String>,
+    /// Add this JSON object's fields to each request
+    #[arg(long, value_name = "JSON", requires = "url")]
+    pub extra_body: Option<String>,
+    /// Pin how the key is sent
+    #[arg(long, requires = "url", value_parser = one_of::<Auth>())]
+    pub auth: Option<Auth>,
+    /// Pin how the tool is declared on OpenAI-style dialects
+    #[arg(long, requires = "url", value_parser = one_of::<Spelling>())]
+    pub tool_spelling: Option<Spelling>,
+    /// Pin where a result's screenshot goes on OpenAI-style dialects
+    #[arg(long, requires = "url", value_parser = one_of::<ResultForm>())]
+    pub result_form: Option<ResultForm>,
+    /// Send the key over plain HTTP to a host other than this one
+    #[arg(long, requires = "url")]
+    pub allow_http: bool,
+}

@@ -1,0 +1,96 @@
+//! The flags of `loopproof run`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, value_parser};
+use loopproof_core::dialect::Dialect;
+use loopproof_suites::run::Request;
+use url::Url;
+
+use super::endpoint::EndpointArgs;
+use super::parsers::{one_of, seconds};
+use super::shared::{Filters, OutputArgs};
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten, next_help_heading = "Endpoint")]
+    pub endpoint: EndpointArgs,
+    /// [default: every dialect on offer]
+    #[arg(
+        long = "dialect",
+        value_name = "DIALECT",
+        value_delimiter = ',', value_parser = one_of::<Dialect>()
+    )]
+    pub dialects: Vec<Dialect>,
+    /// Native Gemini, to tell the relay's faults from Google's
+    #[arg(long, value_name = "URL")]
+    pub reference_url: Option<String>,
+    /// [default: LOOPPROOF_REFERENCE_KEY]
+    #[arg(long, value_name = "VAR", requires = "reference_url")]
+    pub reference_key_env: Option<String>,
+    /// [default: the endpoint's model]
+    #[arg(long, value_name = "MODEL", requires = "reference_url")]
+    pub reference_model: Option<String>,
+    /// Take the targets from this file
+    #[arg(long, value_name = "FILE", conflicts_with = "EndpointArgs")]
+    pub config: Option<PathBuf>,
+    /// Only these targets of the config [default config: loopproof.toml]
+    #[arg(
+        long = "target",
+        value_name = "NAME",
+        value_delimiter = ',',
+        conflicts_with = "EndpointArgs"
+    )]
+    pub targets: Vec<String>,
+
+    #[command(flatten, next_help_heading = "What to run")]
+    pub filters: Filters,
+    /// Add a task of your own to the loop layer
+    #[arg(long = "task", value_name = "FILE")]
+    pub tasks: Vec<PathBuf>,
+    /// Take every probe in every mode
+    #[arg(long)]
+    pub thorough: bool,
+    /// Repeat each probe, and report how often it goes wrong
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1000))]
+    pub repeat: Option<u32>,
+    /// Print the plan and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// The largest request to try
+    #[arg(
+        long,
+        value_name = "MB",
+        default_value_t = Request::LARGEST_BODY_MB,
+        value_parser = value_parser!(u32).range(4..=32)
+    )]
+    pub largest_body: u32,
+    /// With --upstream, how long the mock stays silent inside a stream [default: 1.5]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub silence: Option<Duration>,
+    /// Use a running browser, at its DevTools address
+    #[arg(long, value_name = "URL")]
+    pub browser_url: Option<Url>,
+
+    /// Conversations at a time [default: 4]
+    #[arg(
+        long,
+        value_name = "N",
+        help_heading = "Limits",
+        value_parser = value_parser!(u16).range(1..=256)
+    )]
+    pub jobs: Option<u16>,
+    /// For each dialect [default: 120 in a live run]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_requests: Option<u64>,
+    /// For each endpoint [default: 1000000 in a live run]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_tokens: Option<u64>,
+    /// For each request [default: 90, and 30 for the first]
+    #[arg(long, value_name = "SECONDS", help_heading = "Limits", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+
+    #[command(flatten, next_help_heading = "Reports")]
+    pub output: OutputArgs,
+}

@@ -1,0 +1,119 @@
+//! `loopproof run`: sets a run up from flags and config, runs it and publishes its record.
+
+mod plan;
+mod settings;
+mod targets;
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Error, Result, ensure};
+use loopproof_core::runner::{Evidence, Settings};
+use loopproof_core::secret::Redactor;
+use loopproof_reports::folder::Folder;
+use loopproof_suites::run::{Prepared, Request, Target, new_record};
+use loopproof_suites::tasks::Task;
+
+use crate::args::{DEFAULT_CONFIG, RunArgs};
+use crate::config::Config;
+use crate::exit::{Exit, on_interrupt};
+use crate::invocation;
+use crate::output::{show, tell};
+use crate::progress::ProgressDisplay;
+use crate::publish::Publisher;
+
+const BYTES_PER_MB: usize = 1_000_000;
+
+pub async fn run(args: RunArgs, redactor: &Redactor) -> Result<Exit> {
+    if !args.dry_run {
+        // First of all, so that not even a run that fails to start leaves an older report in place.
+        Folder::retire(&args.output.out)?;
+    }
+    let config = read_config(&args)?;
+    let settings = settings::runner(&args, &config.run);
+    let seed = settings.seed;
+    let publisher = Publisher::new(settings::gate(&args, &config.run))?;
+    let tasks = read_tasks(&args, &config)?;
+    let targets = targets::choose(&args, &config, seed, redactor)?;
+
+    let request = request(&args, targets, settings, &tasks, redactor)?;
+    let interrupt = request.interrupt.clone();
+    let person_present = request.person_present;
+    let suite = loopproof_suites::suite(tasks).map_err(Error::msg)?;
+    let mut prepared = Prepared::new(suite, request).await.map_err(Error::msg)?;
+
+    let plan = redactor.clean(&plan::describe(&prepared));
+    if args.dry_run {
+        show(&plan);
+        return Ok(Exit::Passed);
+    }
+    tell(&plan);
+
+    let folder = Arc::new(Folder::open(&args.output.out)?);
+    let record = new_record(seed, redactor.clean(&invocation::whole_run(seed)?));
+    // If the process is killed, this is what remains: incomplete, and never a pass.
+    folder.write(&record)?;
+    prepared.store_evidence_in(folder.clone());
+
+    let display = ProgressDisplay::new(plan::conversations(&prepared));
+    if person_present {
+        display.make_plain();
+    }
+    let show_progress = move |progress| display.show(progress);
+    let record = prepared.run(record, show_progress).await;
+
+    let left_out = |name: &str, dialect: &str| targets::is_left_out(&args, &config, name, dialect);
+    let exit = publisher.publish(record, &folder, left_out)?;
+    Ok(exit.unless_interrupted(&interrupt))
+}
+
+/// A config is read only if `--config` or `--target` asks for one.
+fn read_config(args: &RunArgs) -> Result<Config> {
+    let path = match &args.config {
+        Some(path) => path,
+        None if !args.targets.is_empty() => Path::new(DEFAULT_CONFIG),
+        None => return Ok(Config::default()),
+    };
+    let config = Config::read(path)?;
+    ensure!(
+        config.targets.iter().any(|target| !target.reference),
+        "{}: there is no [[target]] to check",
+        path.display()
+    );
+    Ok(config)
+}
+
+fn read_tasks(args: &RunArgs, config: &Config) -> Result<Vec<Task>> {
+    let mut tasks = Vec::new();
+    for file in config.run.tasks.iter().chain(&args.tasks) {
+        tasks.push(Task::read(file)?);
+    }
+    Ok(tasks)
+}
+
+fn request(
+    args: &RunArgs,
+    targets: Vec<Target>,
+    settings: Settings,
+    tasks: &[Task],
+    redactor: &Redactor,
+) -> Result<Request> {
+    // Only an action on the user's own site needs a person to approve it.
+    let uses_own_site = tasks.iter().any(|task| !task.is_on_bundled_site());
+    let mut request = Request {
+        evidence: Evidence {
+            folder: None,
+            redactor: redactor.clone(),
+        },
+        remote_browser: args.browser_url.clone(),
+        largest_body: args.largest_body as usize * BYTES_PER_MB,
+        person_present: uses_own_site && std::io::stdin().is_terminal(),
+        interrupt: on_interrupt()?,
+        ..Request::new(targets, settings)
+    };
+    if let Some(silence) = args.silence {
+        request.silence = silence;
+    }
+    Ok(request)
+}

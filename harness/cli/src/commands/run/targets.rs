@@ -1,0 +1,270 @@
+//! Turns the flags and the config into the targets of a run.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use loopproof_core::client::Endpoint;
+use loopproof_core::dialect::Dialect;
+use loopproof_core::secret::Redactor;
+use loopproof_mock_server::DEFAULT_MODEL;
+use loopproof_reports::text::suggestion;
+use loopproof_suites::run::{Place, Target};
+
+use super::settings;
+use crate::args::{DEFAULT_CONFIG, EndpointArgs, RunArgs};
+use crate::config::{Config, TargetConfig};
+use crate::endpoint::{self, Secrets};
+use crate::invocation;
+use crate::output::tell;
+
+/// Holds the reference's key, unless `--reference-key-env` names another variable.
+const REFERENCE_KEY_VARIABLE: &str = "LOOPPROOF_REFERENCE_KEY";
+
+/// A rerun writes here, so that it does not replace the report that its command was copied from.
+const RERUN_OUT: &str = "loopproof-rerun";
+
+/// The targets to check, followed by the reference if there is one.
+pub fn choose(
+    args: &RunArgs,
+    config: &Config,
+    seed: u64,
+    redactor: &Redactor,
+) -> Result<Vec<Target>> {
+    let builder = Builder {
+        args,
+        config,
+        redactor,
+        rerun: format!("{} --out {RERUN_OUT}", invocation::for_one_check(seed)?),
+    };
+    let mut targets = if !config.targets.is_empty() {
+        builder.configured_targets()?
+    } else if args.endpoint.url.is_some() {
+        vec![builder.target(&args.endpoint, &args.dialects, Role::Checked)?]
+    } else {
+        vec![builder.built_in_mock()?]
+    };
+    if let Some(reference) = builder.reference(&targets).context("the reference")? {
+        targets.push(reference);
+    }
+    Ok(targets)
+}
+
+/// Whether `--target` or `--dialect` kept this target and dialect out of the run.
+pub fn is_left_out(args: &RunArgs, config: &Config, name: &str, dialect: &str) -> bool {
+    let is_other_target = config.has_target(name) && !is_asked_for(args, name);
+    let is_other_dialect = !args.dialects.is_empty()
+        && !args
+            .dialects
+            .iter()
+            .any(|given| given.to_string() == dialect);
+    is_other_target || is_other_dialect
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    Checked,
+    Reference,
+}
+
+/// What every target of one run is made from.
+struct Builder<'a> {
+    args: &'a RunArgs,
+    config: &'a Config,
+    redactor: &'a Redactor,
+    /// The start of the command that runs one check again.
+    rerun: String,
+}
+
+impl Builder<'_> {
+    fn built_in_mock(&self) -> Result<Target> {
+        // The mock's pass must not be taken for that endpoint's.
+        if std::env::var_os("LOOPPROOF_BASE_URL").is_some_and(|url| !url.is_empty()) {
+            bail!(
+                "LOOPPROOF_BASE_URL is set, which `run` does not read: \
+                 pass --url, or unset it to check the built-in mock"
+            );
+        }
+        if Path::new(DEFAULT_CONFIG).exists() {
+            tell(&format!(
+                "This run is against the built-in mock. \
+                 For the targets in {DEFAULT_CONFIG}, add --config {DEFAULT_CONFIG}."
+            ));
+        }
+        let model = self.args.endpoint.model.as_deref().unwrap_or(DEFAULT_MODEL);
+        Ok(Target {
+            name: "mock".into(),
+            place: Place::BuiltInMock {
+                model: model.into(),
+            },
+            dialects: sorted_unique(&self.args.dialects),
+            command: self.rerun.clone(),
+        })
+    }
+
+    fn configured_targets(&self) -> Result<Vec<Target>> {
+        refuse_unknown_names(self.args, self.config)?;
+        let mut targets = Vec::new();
+        for entry in &self.config.targets {
+            if !is_checked(self.args, entry) {
+                continue;
+            }
+            let Some(dialects) = common_dialects(&self.args.dialects, &entry.dialects) else {
+                continue;
+            };
+            let target = self
+                .target(&entry.to_args()?, &dialects, Role::Checked)
+                .with_context(|| format!("target {}", entry.name()))?;
+            targets.push(target);
+        }
+        if targets.is_empty() {
+            bail!("no target of the config has that dialect");
+        }
+        Ok(targets)
+    }
+
+    /// The reference from the flags, or else the config's, unless that is itself being checked.
+    fn reference(&self, checked: &[Target]) -> Result<Option<Target>> {
+        let is_spare_reference = |entry: &&TargetConfig| {
+            entry.reference && checked.iter().all(|target| target.name != entry.name())
+        };
+        let given = if self.args.reference_url.is_some() {
+            reference_from_flags(self.args, checked)
+        } else if let Some(entry) = self.config.targets.iter().find(is_spare_reference) {
+            entry.to_args()?
+        } else {
+            return Ok(None);
+        };
+        let reference = self.target(&given, &native_dialects(checked), Role::Reference)?;
+        Ok(Some(reference))
+    }
+
+    fn target(&self, given: &EndpointArgs, dialects: &[Dialect], role: Role) -> Result<Target> {
+        let endpoint = self.endpoint(given)?;
+        let name = match &given.name {
+            Some(name) => name.clone(),
+            None => host(&endpoint)?,
+        };
+        let place = match (role, given.upstream) {
+            (Role::Reference, _) => Place::Reference(endpoint),
+            (Role::Checked, Some(upstream)) => Place::Through(endpoint, upstream),
+            (Role::Checked, None) => Place::Live(endpoint),
+        };
+        Ok(Target {
+            command: self.rerun_for(&name)?,
+            name,
+            place,
+            dialects: sorted_unique(dialects),
+        })
+    }
+
+    fn endpoint(&self, given: &EndpointArgs) -> Result<Endpoint> {
+        let secrets = if self.args.dry_run {
+            Secrets::Optional
+        } else {
+            Secrets::Required
+        };
+        let mut endpoint = endpoint::resolve(given, secrets, self.redactor)?;
+        if let Some(timeout) = settings::timeout(self.args, &self.config.run) {
+            endpoint.deadline = timeout;
+        }
+        Ok(endpoint)
+    }
+
+    fn rerun_for(&self, name: &str) -> Result<String> {
+        if self.config.targets.is_empty() {
+            return Ok(self.rerun.clone());
+        }
+        let name = invocation::quoted(&[name.to_owned()])?;
+        Ok(format!("{} --target {name}", self.rerun))
+    }
+}
+
+fn refuse_unknown_names(args: &RunArgs, config: &Config) -> Result<()> {
+    for name in &args.targets {
+        if !config.has_target(name) {
+            let hint = suggestion(name, config.targets.iter().map(TargetConfig::name));
+            bail!("the config has no target named `{name}`{hint}");
+        }
+    }
+    Ok(())
+}
+
+/// Without `--target`, every target is asked for.
+fn is_asked_for(args: &RunArgs, name: &str) -> bool {
+    args.targets.is_empty() || args.targets.iter().any(|given| given == name)
+}
+
+fn is_checked(args: &RunArgs, entry: &TargetConfig) -> bool {
+    if entry.reference {
+        // A reference that is asked for by itself is checked like any other target.
+        args.targets == [entry.name()]
+    } else {
+        is_asked_for(args, entry.name())
+    }
+}
+
+/// The dialects that both lists allow, or `None` if there is none. An empty list allows all.
+fn common_dialects(given: &[Dialect], configured: &[Dialect]) -> Option<Vec<Dialect>> {
+    if given.is_empty() {
+        return Some(configured.to_vec());
+    }
+    let mut common = given.to_vec();
+    common.retain(|dialect| configured.is_empty() || configured.contains(dialect));
+    if common.is_empty() {
+        None
+    } else {
+        Some(common)
+    }
+}
+
+fn reference_from_flags(args: &RunArgs, checked: &[Target]) -> EndpointArgs {
+    let same_model = checked.first().map(|target| {
+        let model = model(target);
+        // Gateways put a provider before the name, which Google does not know.
+        model.rsplit_once('/').map_or(model, |(_, name)| name)
+    });
+    let model = args.reference_model.as_deref().or(same_model);
+    let key_variable = args.reference_key_env.as_deref();
+    EndpointArgs {
+        url: args.reference_url.clone(),
+        model: model.map(str::to_owned),
+        key_env: Some(key_variable.unwrap_or(REFERENCE_KEY_VARIABLE).into()),
+        name: Some("reference".into()),
+        ..EndpointArgs::default()
+    }
+}
+
+/// For each dialect that is checked, the one of Google's own that it is compared with.
+fn native_dialects(checked: &[Target]) -> Vec<Dialect> {
+    let mut natives = Vec::new();
+    for target in checked {
+        let dialects = if target.dialects.is_empty() {
+            Dialect::ALL
+        } else {
+            &target.dialects
+        };
+        natives.extend(dialects.iter().map(|dialect| dialect.native_counterpart()));
+    }
+    natives
+}
+
+fn model(target: &Target) -> &str {
+    match &target.place {
+        Place::BuiltInMock { model } => model,
+        Place::Live(endpoint) | Place::Through(endpoint, _) | Place::Reference(endpoint) => {
+            &endpoint.model
+        }
+    }
+}
+
+fn host(endpoint: &Endpoint) -> Result<String> {
+    let host = endpoint.address.url().host_str();
+    Ok(host.context("the URL has no host")?.to_owned())
+}
+
+fn sorted_unique(dialects: &[Dialect]) -> Vec<Dialect> {
+    let mut dialects = dialects.to_vec();
+    dialects.sort();
+    dialects.dedup();
+    dialects
+}
