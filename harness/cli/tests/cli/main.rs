@@ -1,0 +1,11 @@
+//! The binary, as a user runs it.
+#![allow(clippy::unwrap_used)]
+
+mod agent;
+mod gate;
+mod guard;
+mod mistakes;
+mod run;
+mod small_commands;
+mod support;
+mod targets;
