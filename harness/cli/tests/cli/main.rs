@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agent;
+mod fallback;
 mod gate;
 mod guard;
 mod mistakes;

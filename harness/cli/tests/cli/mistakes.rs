@@ -1,6 +1,6 @@
 //! A user's mistake is named, and is never taken for the endpoint's failure or ignored.
 
-use crate::support::{KEY, Mock, UNPROVEN, USAGE, Workspace, finish};
+use crate::support::{KEY, Mock, UNPROVEN, USAGE, Workspace};
 
 #[test]
 fn bad_usage_is_exit_2_with_its_cause() {
@@ -50,14 +50,6 @@ fn an_upstream_address_that_is_taken_is_bad_usage() {
         .run(&mock.run_with(&format!("--upstream {}", mock.url)))
         .exits(USAGE)
         .says("cannot serve the mock");
-}
-
-#[test]
-fn a_base_url_in_the_environment_is_not_silently_ignored() {
-    let workspace = Workspace::new();
-    let mut command = workspace.command("run");
-    command.env("LOOPPROOF_BASE_URL", "http://localhost:1");
-    finish(&mut command).exits(USAGE).says("pass --url");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `loopproof run`: sets a run up from flags and config, runs it and publishes its record.
 
+mod fallback;
 mod plan;
 mod settings;
 mod targets;

@@ -10,7 +10,7 @@ use loopproof_mock_server::DEFAULT_MODEL;
 use loopproof_reports::text::suggestion;
 use loopproof_suites::run::{Place, Target};
 
-use super::settings;
+use super::{fallback, settings};
 use crate::args::{DEFAULT_CONFIG, EndpointArgs, RunArgs};
 use crate::config::{Config, TargetConfig};
 use crate::endpoint::{self, Secrets};
@@ -77,13 +77,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn built_in_mock(&self) -> Result<Target> {
-        // The mock's pass must not be taken for that endpoint's.
-        if std::env::var_os("LOOPPROOF_BASE_URL").is_some_and(|url| !url.is_empty()) {
-            bail!(
-                "LOOPPROOF_BASE_URL is set, which `run` does not read: \
-                 pass --url, or unset it to check the built-in mock"
-            );
-        }
+        fallback::refuse_if_meant_for_an_endpoint(self.args)?;
         if Path::new(DEFAULT_CONFIG).exists() {
             tell(&format!(
                 "This run is against the built-in mock. \
