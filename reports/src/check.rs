@@ -8,6 +8,12 @@ use crate::episode::Episode;
 use crate::rate::Rate;
 use crate::verdict::Verdict;
 
+/// The summary of a check that `--layer`, `--only` or `--skip` left out.
+///
+/// A check can be [`Skip::LeftOut`] for other reasons too, such as a pinned `--auth`. In a stored
+/// run only these words tell the two apart, so they must not change.
+pub const FILTERED_OUT: &str = "left out by the user";
+
 /// The verdict on one check of one target.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -41,6 +47,13 @@ pub struct CheckResult {
     /// The baseline's reason for accepting this failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known: Option<String>,
+}
+
+impl CheckResult {
+    /// Whether `--layer`, `--only` or `--skip` left it out.
+    pub fn is_filtered_out(&self) -> bool {
+        self.skip == Some(Skip::LeftOut) && self.summary == FILTERED_OUT
+    }
 }
 
 /// Why a check was skipped.

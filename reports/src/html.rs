@@ -12,6 +12,7 @@ use crate::episode::Episode;
 use crate::rate::Rate;
 use crate::record::{Run, Target};
 use crate::render::RenderError;
+use crate::scope::scope;
 use crate::summary;
 
 /// Near the start of the page, where it shows who wrote the file.
@@ -32,6 +33,7 @@ pub fn render(
     let values = context! {
         run,
         matrix,
+        scope => scope(run),
         causes => causes(run),
         not_checked => summary::not_checked(run),
         totals => summary::totals(run),

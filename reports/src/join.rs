@@ -87,5 +87,9 @@ fn merge_layer(joined: &mut LayerResult, shard: LayerResult) {
 }
 
 fn says_more(new: &CheckResult, old: &CheckResult) -> bool {
+    // Whatever the shard that selected a check made of it stands, even if it skipped the check.
+    if new.is_filtered_out() {
+        return false;
+    }
     new.verdict > old.verdict || old.skip == Some(Skip::LeftOut)
 }

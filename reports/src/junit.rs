@@ -7,6 +7,7 @@ use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, Te
 use crate::check::CheckResult;
 use crate::record::{GENERATOR, LayerResult, Run, Target};
 use crate::render::RenderError;
+use crate::scope::scope;
 use crate::summary;
 use crate::text::join_lines;
 use crate::verdict::Verdict;
@@ -74,6 +75,9 @@ fn run_suite(run: &Run) -> TestSuite {
         Property::new("started_at", &run.started_at),
         Property::new("command", &run.command),
     ]);
+    if let Some(scope) = scope(run) {
+        suite.add_property(Property::new("scope", format!("{} {scope}", run.outcome())));
+    }
     suite.add_test_case(verdict_case(run));
     suite
 }

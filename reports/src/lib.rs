@@ -13,13 +13,14 @@ mod markdown;
 mod rate;
 mod record;
 mod render;
+mod scope;
 mod summary;
 pub mod terminal;
 pub mod text;
 pub mod toml_file;
 mod verdict;
 
-pub use check::{CheckResult, Class, Direction, Finding, Owner, Remedy, Skip};
+pub use check::{CheckResult, Class, Direction, FILTERED_OUT, Finding, Owner, Remedy, Skip};
 pub use episode::{Episode, Step};
 pub use join::join;
 pub use rate::Rate;

@@ -2,6 +2,7 @@
 
 use crate::causes::{Cause, causes};
 use crate::record::{Gate, Run, Target};
+use crate::scope::scope;
 use crate::summary;
 use crate::text::{count, join_lines};
 use crate::verdict::Verdict;
@@ -26,10 +27,12 @@ pub fn render(run: &Run) -> String {
 }
 
 fn heading(run: &Run) -> String {
-    let verdict = run.verdict;
-    let sign = sign(verdict);
-    let totals = summary::totals(run);
-    format!("{FIRST_LINE}\n## loopproof: {sign} {verdict}\n\n{totals}\n")
+    let title = format!("## loopproof: {} {}", sign(run.verdict), run.verdict);
+    let title = match scope(run) {
+        Some(scope) => format!("{title} {scope}"),
+        None => title,
+    };
+    format!("{FIRST_LINE}\n{title}\n\n{}\n", summary::totals(run))
 }
 
 fn matrix(run: &Run) -> String {

@@ -100,9 +100,15 @@ pub fn not_checked(run: &Run) -> Vec<String> {
         "can only be seen from both sides of a gateway: run with --upstream",
         &|check| check.skip == Some(Skip::OtherWay),
     );
-    add_line("left out by --layer, --only or --skip", &|check| {
-        check.skip == Some(Skip::LeftOut)
-    });
+    add_line(
+        "left out by --layer, --only or --skip",
+        &CheckResult::is_filtered_out,
+    );
+    for reason in other_reasons_for_leaving_out(&checks) {
+        add_line(&format!("left out on some dialect: {reason}"), &|check| {
+            check.skip == Some(Skip::LeftOut) && check.summary == reason
+        });
+    }
     add_line("not applicable to some dialect or model", &|check| {
         check.skip == Some(Skip::NotApplicable)
     });
@@ -114,6 +120,17 @@ pub fn not_checked(run: &Run) -> Vec<String> {
         check.known.is_some() && check.verdict == Verdict::Inconclusive
     });
     lines
+}
+
+/// Why checks were left out that no filter left out.
+fn other_reasons_for_leaving_out<'a>(checks: &[&'a CheckResult]) -> BTreeSet<&'a str> {
+    let mut reasons = BTreeSet::new();
+    for check in checks {
+        if check.skip == Some(Skip::LeftOut) && !check.is_filtered_out() {
+            reasons.insert(check.summary.as_str());
+        }
+    }
+    reasons
 }
 
 /// Such as `469 requests in 3.9 s, seed 7`.

@@ -5,6 +5,7 @@
 use crate::causes::{Cause, causes};
 use crate::record::{Run, RunKind, Target};
 use crate::render::{RenderError, all_printable};
+use crate::scope::scope;
 use crate::summary::{self, Row};
 use crate::text::{count, join_lines};
 use crate::verdict::{Layer, Verdict};
@@ -67,10 +68,15 @@ fn verdict_line(run: &Run) -> String {
     let outcome = in_capitals(run.outcome());
     let totals = summary::totals(run);
     let verdict = run.verdict;
-    match run.gate {
-        None => format!("{outcome} ({totals})\n"),
-        Some(_) => format!("{outcome} at the gate; without it, {verdict} ({totals})\n"),
-    }
+    let heading = match (&run.gate, scope(run)) {
+        (None, None) => outcome,
+        (None, Some(scope)) => format!("{outcome} {scope}"),
+        (Some(_), None) => format!("{outcome} at the gate; without it, {verdict}"),
+        (Some(_), Some(scope)) => {
+            format!("{outcome} at the gate {scope}; without the gate, {verdict}")
+        }
+    };
+    format!("{heading} ({totals})\n")
 }
 
 fn in_capitals(verdict: Verdict) -> String {

@@ -4,6 +4,7 @@
 mod baseline;
 mod compare;
 mod folder;
+mod heading;
 mod join;
 mod rendering;
 mod support;

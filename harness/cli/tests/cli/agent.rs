@@ -7,6 +7,7 @@ fn our_own_loop_passes_as_an_agent() {
     Workspace::new()
         .run(&format!("agent -- {BINARY} drive"))
         .exits(PASSED)
+        .says("PASS (")
         .never_says("WARN");
 }
 

@@ -5,6 +5,7 @@ mod agent;
 mod fallback;
 mod gate;
 mod guard;
+mod heading;
 mod mistakes;
 mod run;
 mod small_commands;

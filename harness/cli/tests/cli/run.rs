@@ -8,7 +8,7 @@ fn with_no_arguments_three_layers_pass_on_four_dialects() {
     workspace
         .run("run --seed 7")
         .exits(PASSED)
-        .says("PASS")
+        .says("PASS (")
         .says("Not checked")
         .says("--upstream");
 
