@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::http::Incoming;
 use crate::refusal::{Refusable, Refusal};
-use crate::route::Route;
+use crate::route::RequestTarget;
 use crate::{DEFAULT_MODEL, LEGACY_MODEL};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ pub fn generation(model: &str) -> Option<Generation> {
         .map(|(_, generation)| *generation)
 }
 
-pub fn not_found(model: &str, route: &Route) -> Refusal {
+pub fn not_found(model: &str, route: &RequestTarget) -> Refusal {
     let message = format!(
         "models/{model} is not found for API version {}, or is not supported for generateContent. \
          Call ModelService.ListModels to see the list of available models and their supported methods.",
@@ -47,7 +47,7 @@ pub fn describe(name: &str) -> Value {
         "supportedGenerationMethods": ["generateContent", "countTokens"], "thinking": true})
 }
 
-pub fn list(request: &Incoming, route: &Route) -> Refusable<Value> {
+pub fn list(request: &Incoming, route: &RequestTarget) -> Refusable<Value> {
     let names = MODELS.iter().map(|(name, _)| *name);
     if !route.dialect.is_native() {
         let data: Vec<_> = names

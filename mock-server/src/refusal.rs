@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::http::Outgoing;
-use crate::route::{Dialect, Host, Route};
+use crate::route::{Dialect, Host, RequestTarget};
 
 #[derive(Clone, Debug)]
 pub struct Refusal {
@@ -63,7 +63,7 @@ impl Refusal {
         .detail("RetryInfo", json!({"retryDelay": format!("{seconds}s")}))
     }
 
-    pub fn render(&self, route: &Route) -> Outgoing {
+    pub fn render(&self, route: &RequestTarget) -> Outgoing {
         let (status_name, usual_code) = match self.status {
             400 | 413 => ("INVALID_ARGUMENT", "invalid_request"),
             401 => ("UNAUTHENTICATED", "authentication"),

@@ -38,7 +38,7 @@ pub enum Host {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Call {
+pub enum Operation {
     /// `model` and `stream` are set where the path holds them.
     Generate {
         model: Option<String>,
@@ -51,14 +51,14 @@ pub enum Call {
 }
 
 #[derive(Clone, Debug)]
-pub struct Route {
+pub struct RequestTarget {
     pub dialect: Dialect,
     pub host: Host,
     pub version: String,
-    pub call: Call,
+    pub operation: Operation,
 }
 
-impl Route {
+impl RequestTarget {
     pub fn of(request: &Incoming) -> Option<Self> {
         let segments: Vec<&str> = request.path.split('/').skip(1).collect();
         let (host, version, rest) = match segments.as_slice() {
@@ -92,30 +92,32 @@ impl Route {
             host
         };
         let openai = matches!(host, Host::Gateway | Host::GoogleOpenAi);
-        let in_body = Call::Generate {
+        let in_body = Operation::Generate {
             model: None,
             stream: false,
         };
-        let (dialect, call) = match (&request.method, rest) {
+        let (dialect, operation) = match (&request.method, rest) {
             (&Method::POST, ["chat", "completions"]) if host != Host::Gemini => {
                 (Dialect::Chat, in_body)
             }
             (&Method::POST, ["responses"]) if openai => (Dialect::Responses, in_body),
-            (&Method::GET, ["models"]) if openai => (Dialect::Chat, Call::ListModels),
+            (&Method::GET, ["models"]) if openai => (Dialect::Chat, Operation::ListModels),
             _ if openai => return None,
             (&Method::POST, ["interactions"]) => (Dialect::Interactions, in_body),
             (&Method::GET, ["interactions", id]) => {
-                (Dialect::Interactions, Call::GetStored(id.to_string()))
+                (Dialect::Interactions, Operation::GetStored(id.to_string()))
             }
-            (&Method::DELETE, ["interactions", id]) => {
-                (Dialect::Interactions, Call::DeleteStored(id.to_string()))
-            }
+            (&Method::DELETE, ["interactions", id]) => (
+                Dialect::Interactions,
+                Operation::DeleteStored(id.to_string()),
+            ),
             (&Method::GET, ["models"]) if host == Host::Gemini => {
-                (Dialect::GenerateContent, Call::ListModels)
+                (Dialect::GenerateContent, Operation::ListModels)
             }
-            (&Method::GET, ["models", name]) => {
-                (Dialect::GenerateContent, Call::GetModel(name.to_string()))
-            }
+            (&Method::GET, ["models", name]) => (
+                Dialect::GenerateContent,
+                Operation::GetModel(name.to_string()),
+            ),
             (&Method::POST, ["models", method]) => {
                 let method = method.replace("%3A", ":");
                 let (model, stream) = match method.rsplit_once(':')? {
@@ -125,7 +127,7 @@ impl Route {
                 };
                 (
                     Dialect::GenerateContent,
-                    Call::Generate {
+                    Operation::Generate {
                         model: Some(model.into()),
                         stream,
                     },
@@ -137,7 +139,7 @@ impl Route {
             dialect,
             host,
             version: version.to_string(),
-            call,
+            operation,
         })
     }
 }

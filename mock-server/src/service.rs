@@ -14,7 +14,7 @@ use crate::conversation::{Answer, Ask};
 use crate::http::{Body, Frame, Incoming, Outgoing};
 use crate::journal::{Entry, Journal, Said};
 use crate::refusal::{Refusable, Refusal};
-use crate::route::{Call, Dialect, Route};
+use crate::route::{Dialect, Operation, RequestTarget};
 use crate::script::{Script, Scripted};
 use crate::server::Config;
 use crate::store::Store;
@@ -58,7 +58,7 @@ impl Service {
         }
     }
 
-    fn generation(&self, model: &str, route: &Route) -> Refusable<Generation> {
+    fn generation(&self, model: &str, route: &RequestTarget) -> Refusable<Generation> {
         let invented = self
             .config
             .accept_all_except
@@ -85,7 +85,7 @@ impl Service {
             scripted: None,
         };
         let mut scripted = None;
-        let reply = match Route::of(&request) {
+        let reply = match RequestTarget::of(&request) {
             Some(route) => self
                 .dispatch(&request, &route, &mut entry, &mut scripted)
                 .unwrap_or_else(|refusal| refusal.render(&route)),
@@ -121,18 +121,19 @@ impl Service {
     fn dispatch(
         &self,
         request: &Incoming,
-        route: &Route,
+        route: &RequestTarget,
         entry: &mut Entry,
         scripted: &mut Option<Scripted>,
     ) -> Refusable<Outgoing> {
-        entry.dialect = matches!(route.call, Call::Generate { .. }).then_some(route.dialect);
+        entry.dialect =
+            matches!(route.operation, Operation::Generate { .. }).then_some(route.dialect);
         access::check(request, route.host, |key| self.accepts_key(key))?;
-        let body = match &route.call {
-            Call::ListModels => catalogue::list(request, route)?,
-            Call::GetModel(name) => self
+        let body = match &route.operation {
+            Operation::ListModels => catalogue::list(request, route)?,
+            Operation::GetModel(name) => self
                 .generation(name, route)
                 .map(|_| catalogue::describe(name))?,
-            Call::GetStored(id) => serde_json::from_str(
+            Operation::GetStored(id) => serde_json::from_str(
                 &self
                     .store
                     .lock()
@@ -141,13 +142,13 @@ impl Service {
                     .reply,
             )
             .unwrap_or_default(),
-            Call::DeleteStored(id) => self
+            Operation::DeleteStored(id) => self
                 .store
                 .lock()
                 .remove(id)
                 .then(|| json!({}))
                 .ok_or_else(|| not_stored(route.dialect))?,
-            Call::Generate { .. } => return self.generate(request, route, entry, scripted),
+            Operation::Generate { .. } => return self.generate(request, route, entry, scripted),
         };
         Ok(Outgoing::json(200, body))
     }
@@ -155,7 +156,7 @@ impl Service {
     fn generate(
         &self,
         request: &Incoming,
-        route: &Route,
+        route: &RequestTarget,
         entry: &mut Entry,
         scripted: &mut Option<Scripted>,
     ) -> Refusable<Outgoing> {

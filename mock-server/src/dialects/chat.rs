@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::openai_tools::{begin, read_call, read_message, read_result};
+use super::openai::{begin, read_call, read_message, read_result};
 use super::{items, pieces, text, unix_time};
 use crate::conversation::{Answer, Ask, Ending};
 use crate::http::Frame;
 use crate::refusal::{Refusable, Refusal};
-use crate::route::{Host, Route};
+use crate::route::{Host, RequestTarget};
 
 const KNOWN_TO_GOOGLE: &str = "model messages tools tool_choice stream stream_options max_tokens max_completion_tokens \
     temperature top_p stop n reasoning_effort response_format extra_body parallel_tool_calls user";
 
-pub fn parse(body: Value, route: &Route) -> Refusable<Ask> {
+pub fn parse(body: Value, route: &RequestTarget) -> Refusable<Ask> {
     let mut keys = body.as_object().into_iter().flatten().map(|(key, _)| key);
     if let (Host::GoogleOpenAi, Some(key)) = (
         route.host,

@@ -10,7 +10,7 @@ use super::{function, image, items, pieces, text, tool};
 use crate::conversation::{Answer, Ask, Call, Choice, Ending, Outcome, Part, Turn};
 use crate::http::Frame;
 use crate::refusal::{Refusable, Refusal};
-use crate::route::Route;
+use crate::route::RequestTarget;
 
 const TEXT: Fields = &[("text", Text), ("annotations", Any)];
 const IMAGE: Fields = &[
@@ -102,7 +102,7 @@ const REQUEST: Shape = Object(&[
     ("labels", Struct),
 ]);
 
-pub fn parse(mut body: Value, route: &Route) -> Refusable<Ask> {
+pub fn parse(mut body: Value, route: &RequestTarget) -> Refusable<Ask> {
     let bare_list = items(&body["input"])
         .iter()
         .position(|item| item["type"] == "text" || item["type"] == "image");

@@ -3,7 +3,7 @@
 mod chat;
 mod generate_content;
 mod interactions;
-mod openai_tools;
+mod openai;
 mod responses;
 mod shape;
 
@@ -15,9 +15,9 @@ use serde_json::Value;
 use crate::conversation::{Answer, Ask, Environment, Function, Tool};
 use crate::http::{Frame, unbase64};
 use crate::refusal::{Refusable, Refusal};
-use crate::route::{Call, Dialect, Route};
+use crate::route::{Dialect, Operation, RequestTarget};
 
-pub fn parse(route: &Route, body: &[u8]) -> Refusable<Ask> {
+pub fn parse(route: &RequestTarget, body: &[u8]) -> Refusable<Ask> {
     let body: Value = match serde_json::from_slice(body) {
         Ok(body @ Value::Object(_)) => body,
         Ok(_) => {
@@ -37,10 +37,10 @@ pub fn parse(route: &Route, body: &[u8]) -> Refusable<Ask> {
         Dialect::Chat => chat::parse(body, route)?,
         Dialect::Responses => responses::parse(body)?,
     };
-    if let Call::Generate {
+    if let Operation::Generate {
         model: Some(model),
         stream,
-    } = &route.call
+    } = &route.operation
     {
         (ask.model, ask.stream) = (model.clone(), *stream);
     }

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::openai_tools::{begin, read_call, read_message, read_result};
+use super::openai::{begin, read_call, read_message, read_result};
 use super::{items, pieces, text, unix_time};
 use crate::conversation::{Answer, Ask, Ending, Part};
 use crate::http::Frame;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Effect::{Answer, Reply, Request, Resend, Response};
 use super::{ALL, Fault, INTERACTIONS, NATIVE, Passing, edit, fault};
 use crate::http::{Body, Outgoing};
-use crate::route::{Call, Dialect};
+use crate::route::{Dialect, Operation};
 use crate::{DEFAULT_MODEL, access, rules};
 
 pub const FAULTS: &[Fault] = &[
@@ -112,11 +112,13 @@ pub const FAULTS: &[Fault] = &[
         "every model name is mapped to a cheaper model",
         &[Request(|p| {
             const CHEAPER: &str = "gemini-3.5-flash-lite";
-            match &p.route.call {
-                Call::Generate {
+            match &p.route.operation {
+                Operation::Generate {
                     model: Some(model), ..
                 } => p.request.path = p.request.path.replace(model, CHEAPER),
-                Call::Generate { .. } if p.body.is_object() => p.body["model"] = CHEAPER.into(),
+                Operation::Generate { .. } if p.body.is_object() => {
+                    p.body["model"] = CHEAPER.into()
+                }
                 _ => {}
             }
         })],

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::http::{Incoming, Outgoing};
 use crate::refusal::Refusal;
-use crate::route::{Call, Dialect, Route};
+use crate::route::{Dialect, Operation, RequestTarget};
 use crate::server::Stack;
 
 const ALL: &[Dialect] = &[
@@ -119,7 +119,7 @@ impl FromStr for Planted {
 /// A request on its way through the layer.
 struct Passing<'a> {
     request: Incoming,
-    route: Route,
+    route: RequestTarget,
     body: Value,
     /// The key that the upstream accepts.
     key: &'a str,
@@ -133,7 +133,10 @@ impl Passing<'_> {
 
     fn is_streamed(&self) -> bool {
         self.body["stream"] == true
-            || matches!(self.route.call, Call::Generate { stream: true, .. })
+            || matches!(
+                self.route.operation,
+                Operation::Generate { stream: true, .. }
+            )
     }
 
     fn remember(&self, key: String, value: Value) -> Option<Value> {
@@ -160,7 +163,7 @@ impl Layer {
     }
 
     pub async fn handle(&self, stack: &Stack, request: Incoming) -> Outgoing {
-        let Some(route) = Route::of(&request).filter(|_| !self.planted.is_empty()) else {
+        let Some(route) = RequestTarget::of(&request).filter(|_| !self.planted.is_empty()) else {
             return stack.upstream(request).await;
         };
         let mut rng = stack.service.rng();
