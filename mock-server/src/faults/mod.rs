@@ -97,22 +97,28 @@ pub struct Planted {
     pub rate: f64,
 }
 
-impl FromStr for Planted {
-    type Err = String;
+/// Why a text is not a [`Planted`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ParsePlantedError {
+    #[error("there is no fault named `{0}`")]
+    UnknownFault(String),
+    #[error("the rate must be between 0 and 1")]
+    BadRate,
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Planted {
+    type Err = ParsePlantedError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (name, rate) = text.split_once('=').unwrap_or((text, "1"));
-        let fault = faults()
-            .chain(variations())
-            .find(|fault| fault.name == name);
-        Ok(Self {
-            fault: fault.ok_or_else(|| format!("there is no fault named `{name}`"))?,
-            rate: rate
-                .parse()
-                .ok()
-                .filter(|rate| (0.0..=1.0).contains(rate))
-                .ok_or("the rate must be between 0 and 1")?,
-        })
+        let mut known = faults().chain(variations());
+        let Some(fault) = known.find(|fault| fault.name == name) else {
+            return Err(ParsePlantedError::UnknownFault(name.into()));
+        };
+        match rate.parse() {
+            Ok(rate) if (0.0..=1.0).contains(&rate) => Ok(Self { fault, rate }),
+            _ => Err(ParsePlantedError::BadRate),
+        }
     }
 }
 
