@@ -1,29 +1,63 @@
-//! A request and its answer, free of any wire format.
+//! A request and its answer, free of any dialect.
 
 use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+/// The argument with which a call asks for a person's confirmation.
+pub const SAFETY_DECISION: &str = "safety_decision";
+/// The field in which a result carries the person's answer.
+pub const ACKNOWLEDGEMENT: &str = "safety_acknowledgement";
+
+/// A request for a model's reply.
 #[derive(Clone, Debug, Default)]
 pub struct Ask {
     pub model: String,
     pub system: String,
     pub tool: Option<Tool>,
     pub functions: Vec<Function>,
-    pub choice: Choice,
+    pub tool_choice: ToolChoice,
     pub max_output_tokens: Option<u64>,
     pub thinking_level: String,
     pub thought_summaries: bool,
     pub turns: Vec<Turn>,
     pub stream: bool,
+    /// Whether a later request may continue from this one.
     pub store: bool,
-    pub previous: Option<String>,
+    /// The stored reply that this request continues from.
+    pub previous_id: Option<String>,
 }
 
+impl Ask {
+    /// The last turn if it is `role`'s, or else a new one.
+    pub fn open_turn(&mut self, role: Role) -> &mut Turn {
+        if self.turns.last().is_none_or(|turn| turn.role != role) {
+            self.turns.push(Turn::new(role));
+        }
+        self.turns.last_mut().expect("there is a turn by now")
+    }
+
+    /// Every call in the history, oldest first.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.turns.iter().flat_map(|turn| &turn.calls)
+    }
+
+    /// The function that the client declared under `name`. The tool's actions are not functions.
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| function.name == name)
+    }
+
+    pub fn has_function(&self, name: &str) -> bool {
+        self.function(name).is_some()
+    }
+}
+
+/// The settings of the Computer Use tool.
 #[derive(Clone, Debug, Default)]
 pub struct Tool {
     pub environment: Environment,
-    pub excluded: Vec<String>,
+    /// In lower case.
+    pub excluded_actions: Vec<String>,
     pub injection_detection: bool,
     /// In lower case.
     pub disabled_policies: Vec<String>,
@@ -37,65 +71,70 @@ pub enum Environment {
     Desktop,
 }
 
+/// As much of a function's declaration as the model needs to call it.
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
     pub first_parameter: Option<String>,
 }
 
+/// Whether the model may, must or must not make a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Choice {
+pub enum ToolChoice {
     #[default]
     Auto,
     Forced,
     Forbidden,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    User,
+    Model,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Turn {
-    pub by_model: bool,
+    pub role: Role,
     pub text: String,
+    /// The images that are not inside a result.
     pub images: Vec<Bytes>,
     pub calls: Vec<Call>,
     pub signature: Option<String>,
-    pub results: Vec<Outcome>,
+    pub results: Vec<CallResult>,
 }
 
 impl Turn {
+    pub fn new(role: Role) -> Self {
+        Self {
+            role,
+            ..Self::default()
+        }
+    }
+
     pub fn add_text(&mut self, text: &str) {
         if !self.text.is_empty() {
             self.text.push('\n');
         }
         self.text.push_str(text);
     }
-}
 
-impl Ask {
-    /// The turn that the next item of this speaker belongs to.
-    pub fn turn(&mut self, by_model: bool) -> &mut Turn {
-        if self
-            .turns
-            .last()
-            .is_none_or(|turn| turn.by_model != by_model)
-        {
-            self.turns.push(Turn {
-                by_model,
-                ..Turn::default()
-            });
-        }
-        let last = self.turns.len() - 1;
-        &mut self.turns[last]
+    /// The images of the results, and then the turn's own.
+    pub fn all_images(&self) -> impl Iterator<Item = &Bytes> {
+        let in_results = self.results.iter().flat_map(|result| &result.images);
+        in_results.chain(&self.images)
     }
 
-    pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.turns.iter().flat_map(|turn| &turn.calls)
-    }
-
-    pub fn is_custom(&self, name: &str) -> bool {
-        self.functions.iter().any(|function| function.name == name)
+    /// The arguments of each call and the fields of each result.
+    pub fn json_objects(&self) -> impl Iterator<Item = &Map<String, Value>> {
+        let arguments = self.calls.iter().map(|call| &call.args);
+        let fields = self.results.iter().map(|result| &result.fields);
+        arguments.chain(fields)
     }
 }
 
+/// An action or a function call that the model asks the client to make.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
@@ -108,50 +147,103 @@ pub struct Call {
 }
 
 impl Call {
+    /// A call without an id. It has no arguments unless `args` is an object.
     pub fn new(name: &str, args: Value) -> Self {
+        let args = match args {
+            Value::Object(args) => args,
+            _ => Map::new(),
+        };
         Self {
             id: String::new(),
             name: name.into(),
-            args: serde_json::from_value(args).unwrap_or_default(),
+            args,
         }
     }
 
+    /// Whether it asks for a person's confirmation.
     pub fn is_flagged(&self) -> bool {
-        self.args.contains_key("safety_decision")
+        self.args.contains_key(SAFETY_DECISION)
+    }
+
+    pub(crate) fn with_id(mut self, id: &str) -> Self {
+        self.id = id.into();
+        self
+    }
+
+    /// The result that has this call's id or, failing that, the one at the call's `position`.
+    pub(crate) fn find_result<'a>(
+        &self,
+        position: usize,
+        results: &'a [CallResult],
+    ) -> Option<&'a CallResult> {
+        if !self.id.is_empty()
+            && let Some(result) = results.iter().find(|result| result.call_id == self.id)
+        {
+            return Some(result);
+        }
+        results.get(position)
     }
 }
 
 /// The client's answer to one call.
 #[derive(Clone, Debug, Default)]
-pub struct Outcome {
+pub struct CallResult {
     pub call_id: String,
     pub fields: Map<String, Value>,
     pub images: Vec<Bytes>,
 }
 
-impl Outcome {
-    /// Takes a JSON object's keys as fields, and anything else as one opaque field.
+impl CallResult {
+    pub fn new(call_id: &str) -> Self {
+        Self {
+            call_id: call_id.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Takes a JSON object's keys as fields, and any other text as the field `content`.
     pub fn add_text(&mut self, text: &str) {
-        match serde_json::from_str::<Map<String, Value>>(text) {
-            Ok(fields) => self.fields.extend(fields),
-            Err(_) => drop(self.fields.insert("content".into(), text.into())),
+        if let Ok(fields) = serde_json::from_str::<Map<String, Value>>(text) {
+            self.fields.extend(fields);
+        } else {
+            self.fields.insert("content".into(), text.into());
         }
     }
 }
 
+/// One piece of a model's reply.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
+    /// A summary of the model's thinking.
     Thought(String),
     Text(String),
     Call(Call),
 }
 
+impl Part {
+    pub(crate) fn as_call(&self) -> Option<&Call> {
+        match self {
+            Self::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_call_mut(&mut self) -> Option<&mut Call> {
+        match self {
+            Self::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+}
+
+/// Why a reply ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     #[default]
     Stop,
+    /// The limit on output tokens was reached.
     Length,
     /// The request was blocked.
     BlockedPrompt,
@@ -160,6 +252,7 @@ pub enum Ending {
     MalformedCall,
 }
 
+/// A model's reply.
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
     pub id: String,
@@ -174,50 +267,39 @@ pub struct Answer {
 
 impl Answer {
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.parts.iter().filter_map(|part| {
-            if let Part::Call(call) = part {
-                Some(call)
-            } else {
-                None
-            }
-        })
+        self.parts.iter().filter_map(Part::as_call)
     }
 
     pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
-        self.parts.iter_mut().filter_map(|part| {
-            if let Part::Call(call) = part {
-                Some(call)
-            } else {
-                None
-            }
-        })
+        self.parts.iter_mut().filter_map(Part::as_call_mut)
     }
 
+    pub fn has_calls(&self) -> bool {
+        self.calls().next().is_some()
+    }
+
+    /// All the text, without the thoughts.
     pub fn text(&self) -> String {
-        self.parts
-            .iter()
-            .filter_map(|part| {
-                if let Part::Text(text) = part {
-                    Some(text.as_str())
-                } else {
-                    None
-                }
-            })
-            .collect()
+        let mut joined = String::new();
+        for part in &self.parts {
+            if let Part::Text(text) = part {
+                joined.push_str(text);
+            }
+        }
+        joined
     }
 
     pub fn total_tokens(&self) -> u64 {
         self.input_tokens + self.output_tokens + self.thought_tokens
     }
 
+    /// The answer as a later request's history holds it.
     pub fn as_turn(&self) -> Turn {
-        let calls = self.calls().cloned().collect();
         Turn {
-            by_model: true,
             text: self.text(),
-            calls,
+            calls: self.calls().cloned().collect(),
             signature: self.signature.clone(),
-            ..Turn::default()
+            ..Turn::new(Role::Model)
         }
     }
 }

@@ -2,12 +2,24 @@
 
 use std::time::Duration;
 
-use axum::http::header;
+use axum::http::{HeaderName, header};
 use futures_util::stream::{self, StreamExt};
+use reqwest::Response;
 use serde_json::json;
 use url::Url;
 
 use crate::http::{Body, Frame, Frames, Incoming, Outgoing};
+
+const READ_TIMEOUT: Duration = Duration::from_secs(300);
+const END_OF_EVENT: &str = "\n\n";
+
+/// These describe the client's connection. The HTTP client sets its own for the upstream's.
+const CONNECTION_HEADERS: [HeaderName; 4] = [
+    header::HOST,
+    header::CONTENT_LENGTH,
+    header::TRANSFER_ENCODING,
+    header::ACCEPT_ENCODING,
+];
 
 pub struct Forward {
     origin: Url,
@@ -21,36 +33,27 @@ impl Forward {
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder()
             .no_proxy()
-            .redirect(reqwest::redirect::Policy::none());
-        Ok(Self {
-            origin,
-            client: client.read_timeout(Duration::from_secs(300)).build()?,
-        })
+            .redirect(reqwest::redirect::Policy::none())
+            .read_timeout(READ_TIMEOUT)
+            .build()?;
+        Ok(Self { origin, client })
     }
 
+    /// The upstream's reply, or a 502 if there is none.
     pub async fn send(&self, request: Incoming) -> Outgoing {
-        self.try_send(request).await.unwrap_or_else(|error| {
-            let message = format!("The upstream did not answer: {}", error.without_url());
-            Outgoing::json(502, json!({"error": {"code": 502, "message": message}}))
-        })
+        match self.try_send(request).await {
+            Ok(reply) => reply,
+            Err(error) => {
+                // The URL may hold a key.
+                let message = format!("The upstream did not answer: {}", error.without_url());
+                Outgoing::json(502, json!({"error": {"code": 502, "message": message}}))
+            }
+        }
     }
 
     async fn try_send(&self, mut request: Incoming) -> reqwest::Result<Outgoing> {
-        let mut url = self.origin.clone();
-        url.set_path(&format!(
-            "{}{}",
-            self.origin.path().trim_end_matches('/'),
-            request.path
-        ));
-        if !request.query.is_empty() {
-            url.query_pairs_mut().extend_pairs(&request.query);
-        }
-        for name in [
-            header::HOST,
-            header::CONTENT_LENGTH,
-            header::TRANSFER_ENCODING,
-            header::ACCEPT_ENCODING,
-        ] {
+        let url = self.upstream_url(&request);
+        for name in CONNECTION_HEADERS {
             request.headers.remove(name);
         }
         let response = self
@@ -60,66 +63,84 @@ impl Forward {
             .body(request.body)
             .send()
             .await?;
-        let text_of = |name| {
-            response
-                .headers()
-                .get(name)
-                .and_then(|value| value.to_str().ok())
-                .map(str::to_owned)
-        };
-        let (status, retry_after) = (response.status().as_u16(), text_of(header::RETRY_AFTER));
-        let body = if status == 200
-            && text_of(header::CONTENT_TYPE).is_some_and(|kind| kind.contains("event-stream"))
-        {
-            Body::Events(frames(response))
-        } else {
-            let text = response.text().await?;
-            serde_json::from_str(&text).map_or(Body::Html(text), Body::Json)
-        };
-        let headers = retry_after
-            .map(|seconds| ("retry-after", seconds))
-            .into_iter()
-            .collect();
         Ok(Outgoing {
-            headers,
-            ..Outgoing::new(status, body)
+            status: response.status().as_u16(),
+            retry_after: response.headers().get(header::RETRY_AFTER).cloned(),
+            body: read_body(response).await?,
+            gzip: false,
         })
+    }
+
+    fn upstream_url(&self, request: &Incoming) -> Url {
+        let prefix = self.origin.path().trim_end_matches('/');
+        let mut url = self.origin.clone();
+        url.set_path(&format!("{prefix}{}", request.path));
+        if !request.query.is_empty() {
+            url.query_pairs_mut().extend_pairs(&request.query);
+        }
+        url
     }
 }
 
-fn frames(response: reqwest::Response) -> Frames {
+async fn read_body(response: Response) -> reqwest::Result<Body> {
+    if response.status() == 200 && is_event_stream(&response) {
+        return Ok(Body::Events(read_frames(response)));
+    }
+    let text = response.text().await?;
+    match serde_json::from_str(&text) {
+        Ok(json) => Ok(Body::Json(json)),
+        Err(_) => Ok(Body::Html(text)),
+    }
+}
+
+fn is_event_stream(response: &Response) -> bool {
+    let Some(content_type) = response.headers().get(header::CONTENT_TYPE) else {
+        return false;
+    };
+    let content_type = content_type.to_str();
+    content_type.is_ok_and(|text| text.contains("event-stream"))
+}
+
+fn read_frames(response: Response) -> Frames {
     let mut pending = Vec::new();
-    let split = move |chunk: reqwest::Result<bytes::Bytes>| {
+    let frames = response.bytes_stream().flat_map(move |chunk| {
         let Ok(chunk) = chunk else {
             return stream::iter(vec![Frame::Cut]);
         };
+        // Without carriage returns, every event ends in the same two bytes.
         pending.extend(chunk.iter().filter(|byte| **byte != b'\r'));
-        let whole = pending
-            .windows(2)
-            .rposition(|pair| pair == b"\n\n")
-            .map_or(0, |at| at + 2);
-        let text: Vec<u8> = pending.drain(..whole).collect();
-        stream::iter(
-            String::from_utf8_lossy(&text)
-                .split_inclusive("\n\n")
-                .map(frame)
-                .collect::<Vec<_>>(),
-        )
-    };
-    response.bytes_stream().flat_map(split).boxed()
+        stream::iter(take_whole_frames(&mut pending))
+    });
+    frames.boxed()
 }
 
-fn frame(text: &str) -> Frame {
-    let field = |name: &str| {
-        text.lines()
-            .find_map(|line| line.strip_prefix(name))
-            .map(str::trim)
+/// Leaves in `pending` only the start of an event whose end has not arrived.
+fn take_whole_frames(pending: &mut Vec<u8>) -> Vec<Frame> {
+    let last_end = pending
+        .windows(END_OF_EVENT.len())
+        .rposition(|bytes| bytes == END_OF_EVENT.as_bytes());
+    let Some(last_end) = last_end else {
+        return Vec::new();
     };
-    match field("data:").and_then(|data| serde_json::from_str(data).ok()) {
-        Some(data) => Frame::Event {
-            name: field("event:").map(str::to_owned),
-            data,
-        },
-        None => Frame::Raw(text.into()),
+    let whole: Vec<u8> = pending.drain(..last_end + END_OF_EVENT.len()).collect();
+    String::from_utf8_lossy(&whole)
+        .split_inclusive(END_OF_EVENT)
+        .map(parse_frame)
+        .collect()
+}
+
+/// An event without JSON data, such as `[DONE]` or a comment, is kept as text.
+fn parse_frame(text: &str) -> Frame {
+    if let Some(data) = event_field(text, "data:")
+        && let Ok(data) = serde_json::from_str(data)
+    {
+        let name = event_field(text, "event:").map(str::to_owned);
+        return Frame::Event { name, data };
     }
+    Frame::Raw(text.into())
+}
+
+fn event_field<'a>(event: &'a str, prefix: &str) -> Option<&'a str> {
+    let value = event.lines().find_map(|line| line.strip_prefix(prefix))?;
+    Some(value.trim())
 }

@@ -1,13 +1,21 @@
-//! Requests and replies as the mock handles them, and their way on and off the wire.
+//! Requests and replies as the mock handles them, and their conversion from and to HTTP.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use serde_json::Value;
 
+/// The server drops unsent bytes when a stream fails, so it gets this long to send them first.
+const FLUSH_BEFORE_CUT: Duration = Duration::from_millis(20);
+
+/// A request whose body has been read. A clone shares the body's bytes.
 #[derive(Clone)]
 pub struct Incoming {
     pub method: Method,
@@ -18,17 +26,30 @@ pub struct Incoming {
 }
 
 impl Incoming {
-    pub fn parameter(&self, name: &str) -> Option<&str> {
-        self.query
-            .iter()
-            .find(|(key, _)| key == name)
-            .map(|(_, value)| value.as_str())
+    pub fn new(head: Parts, body: Bytes) -> Self {
+        let query = head.uri.query().unwrap_or("");
+        let parameters = url::form_urlencoded::parse(query.as_bytes());
+        Self {
+            method: head.method,
+            path: head.uri.path().into(),
+            query: parameters.into_owned().collect(),
+            headers: head.headers,
+            body,
+        }
     }
 
+    /// The first query parameter called `name`.
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.query.iter().find(|(key, _)| key == name)?;
+        Some(value)
+    }
+
+    /// A header that is not ASCII text counts as absent.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
 
+    /// Does nothing if a header cannot hold `value`.
     pub fn set_header(&mut self, name: &'static str, value: &str) {
         if let Ok(value) = HeaderValue::from_str(value) {
             self.headers.insert(name, value);
@@ -36,35 +57,48 @@ impl Incoming {
     }
 }
 
+/// One write to a stream of server-sent events.
 #[derive(Clone, Debug)]
 pub enum Frame {
     Event {
         name: Option<String>,
         data: Value,
     },
-    /// Bytes written as they are.
+    /// Text that is written as it is.
     Raw(String),
     /// The connection breaks here.
     Cut,
 }
 
 impl Frame {
+    /// An event without a name.
     pub fn data(data: Value) -> Self {
         Self::Event { name: None, data }
     }
 
+    pub fn named(name: &str, data: Value) -> Self {
+        Self::Event {
+            name: Some(name.into()),
+            data,
+        }
+    }
+
+    /// The frame as it is written to the connection.
     pub fn text(&self) -> String {
-        // Protobuf's JSON printer escapes the line separator, so a stream from Google is not expected to hold it raw.
-        let json = |data: &Value| data.to_string().replace('\u{2028}', "\\u2028");
         match self {
-            Self::Event {
-                name: Some(name),
-                data,
-            } => format!("event: {name}\ndata: {}\n\n", json(data)),
-            Self::Event { name: None, data } => format!("data: {}\n\n", json(data)),
+            Self::Event { name, data } => event_text(name.as_deref(), data),
             Self::Raw(text) => text.clone(),
             Self::Cut => String::new(),
         }
+    }
+}
+
+fn event_text(name: Option<&str>, data: &Value) -> String {
+    // Protobuf's JSON printer escapes the line separator, so Google is not expected to send it raw.
+    let json = data.to_string().replace('\u{2028}', "\\u2028");
+    match name {
+        Some(name) => format!("event: {name}\ndata: {json}\n\n"),
+        None => format!("data: {json}\n\n"),
     }
 }
 
@@ -76,10 +110,12 @@ pub enum Body {
     Events(Frames),
 }
 
+/// A reply that has not been serialised yet, so that faults can still edit it.
 pub struct Outgoing {
     pub status: u16,
-    pub headers: Vec<(&'static str, String)>,
+    pub retry_after: Option<HeaderValue>,
     pub body: Body,
+    /// Compresses the body, if it is JSON.
     pub gzip: bool,
 }
 
@@ -87,7 +123,7 @@ impl Outgoing {
     pub fn new(status: u16, body: Body) -> Self {
         Self {
             status,
-            headers: Vec::new(),
+            retry_after: None,
             body,
             gzip: false,
         }
@@ -103,63 +139,55 @@ impl Outgoing {
 }
 
 impl IntoResponse for Outgoing {
-    fn into_response(mut self) -> Response {
-        let (content_type, body) = match self.body {
-            Body::Json(value) => {
-                let mut bytes = serde_json::to_vec(&value).unwrap_or_default();
-                if self.gzip {
-                    bytes = gzip(&bytes).unwrap_or_default();
-                    self.headers.push(("content-encoding", "gzip".into()));
-                }
-                ("application/json; charset=UTF-8", bytes.into())
-            }
-            Body::Html(page) => ("text/html", page.into()),
-            Body::Events(frames) => (
-                "text/event-stream",
-                axum::body::Body::from_stream(frames.then(chunk)),
-            ),
+    fn into_response(self) -> Response {
+        let is_compressed = self.gzip && matches!(self.body, Body::Json(_));
+        let content_type = HeaderValue::from_static(content_type(&self.body));
+        let body = match self.body {
+            Body::Json(value) if is_compressed => gzip(&json_bytes(&value)).into(),
+            Body::Json(value) => json_bytes(&value).into(),
+            Body::Html(page) => page.into(),
+            Body::Events(frames) => axum::body::Body::from_stream(frames.then(write_frame)),
         };
+
         let mut response = Response::new(body);
+        // A script can name a status that HTTP does not have.
         *response.status_mut() =
             StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        response
-            .headers_mut()
-            .insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
-        for (name, value) in self.headers {
-            if let Ok(value) = HeaderValue::from_str(&value) {
-                response
-                    .headers_mut()
-                    .insert(HeaderName::from_static(name), value);
-            }
+        let headers = response.headers_mut();
+        headers.insert(header::CONTENT_TYPE, content_type);
+        if let Some(delay) = self.retry_after {
+            headers.insert(header::RETRY_AFTER, delay);
+        }
+        if is_compressed {
+            headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
         }
         response
     }
 }
 
-async fn chunk(frame: Frame) -> io::Result<String> {
+pub fn json_bytes(value: &Value) -> Vec<u8> {
+    serde_json::to_vec(value).expect("a JSON value can always be serialised")
+}
+
+fn content_type(body: &Body) -> &'static str {
+    match body {
+        Body::Json(_) => "application/json; charset=UTF-8",
+        Body::Html(_) => "text/html",
+        Body::Events(_) => "text/event-stream",
+    }
+}
+
+async fn write_frame(frame: Frame) -> io::Result<String> {
     if let Frame::Cut = frame {
-        // The server drops unsent bytes on an error, so let it flush what came before.
-        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        tokio::time::sleep(FLUSH_BEFORE_CUT).await;
         return Err(io::ErrorKind::ConnectionAborted.into());
     }
     Ok(frame.text())
 }
 
-fn gzip(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes)?;
-    encoder.finish()
-}
-
-/// Base64 in either alphabet, padded or not, as protobuf JSON takes it.
-pub fn unbase64(text: &str) -> Option<Vec<u8>> {
-    let text = text.trim_end_matches('=');
-    let standard = base64_simd::STANDARD_NO_PAD.decode_to_vec(text);
-    standard
-        .or_else(|_| base64_simd::URL_SAFE_NO_PAD.decode_to_vec(text))
-        .ok()
-}
-
-pub fn base64(bytes: &[u8]) -> String {
-    base64_simd::STANDARD.encode_to_string(bytes)
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    const IN_MEMORY: &str = "writing to memory cannot fail";
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes).expect(IN_MEMORY);
+    encoder.finish().expect(IN_MEMORY)
 }

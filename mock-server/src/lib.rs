@@ -1,13 +1,19 @@
-//! A strict stand-in for Gemini Computer Use, with OpenAI-style dialects in front of the same model.
+//! A strict stand-in for Gemini Computer Use, which serves one model in four dialects.
 //!
 //! It shares no wire code with the harness, since a shared mistake would pass every test.
 //!
+//! A request passes through these modules:
+//!
 //! ```text
-//! client ─► faults ─► route, key ─► dialect (parse) ─► rules ─► model or script ─► dialect (render)
+//! server ─► faults ─► service ─► route, access ─► dialects (parse) ─► rules
+//!             │                       ─► model or script ─► dialects (render)
+//!             └─────► forward, when the mock stands in front of another server
 //! ```
 
 mod access;
+mod base64;
 mod catalogue;
+mod config;
 mod control;
 mod conversation;
 mod dialects;
@@ -16,6 +22,8 @@ mod forward;
 mod http;
 mod journal;
 mod model;
+mod pacing;
+mod random;
 mod refusal;
 mod route;
 mod rules;
@@ -25,13 +33,10 @@ mod service;
 mod signature;
 mod store;
 
+pub use catalogue::{DEFAULT_MODEL, LEGACY_MODEL};
+pub use config::{Config, DEFAULT_KEY};
 pub use conversation::{Call, Ending, Part};
 pub use journal::{Entry, Said};
 pub use route::Dialect;
 pub use script::{Gate, Scripted, ScriptedError};
-pub use server::{Config, Mock};
-
-pub const DEFAULT_KEY: &str = "loopproof-mock-key";
-pub const DEFAULT_MODEL: &str = "gemini-3.8-flash";
-/// The dedicated model: browser only, legacy actions, and no answer without the tool.
-pub const LEGACY_MODEL: &str = "gemini-2.5-computer-use-preview-10-2025";
+pub use server::Mock;

@@ -1,135 +1,164 @@
-//! What Google refuses in a well-formed request.
+//! What Google refuses in a request that is well formed.
 
 use crate::catalogue::Generation;
-use crate::conversation::{Ask, Call, Environment, Outcome, Turn};
+use crate::conversation::{ACKNOWLEDGEMENT, Ask, Call, CallResult, Environment, Role, Turn};
 use crate::refusal::{Refusable, Refusal};
-use crate::route::Dialect;
-use crate::signature;
+use crate::signature::{self, FlaggedCalls};
 
-pub const NEEDS_IMAGE: &str = "Computer Use Model requires function response to contain an image of mime_type \
-    image/png in the data.inline_data field.";
+pub const NEEDS_IMAGE: &str = "Computer Use Model requires function response to contain an image \
+    of mime_type image/png in the data.inline_data field.";
 pub const TOOL_NOT_SERVED: &str = "computer use is not supported for this model in this region";
+const NEEDS_URL: &str = "Computer Use Model requires function response to contain the URL of the \
+    web page in field 'url' or 'current_url'.";
+const NEEDS_TOOL: &str = "This model requires the use of the Computer Use tool.";
+const BROWSER_ONLY: &str = "This environment is not supported for this model.";
+const NO_MINIMAL_THINKING: &str = "Thinking level MINIMAL is not supported for this model. \
+    Please retry with other thinking level.";
+const WRONG_RESULT_COUNT: &str = "Please ensure that the number of function response parts is \
+    equal to the number of function call parts of the function call turn.";
 
-pub fn check(ask: &Ask, generation: Generation, dialect: Dialect) -> Refusable<()> {
+const MODELS_WITHOUT_MINIMAL_THINKING: [&str; 2] = ["gemini-3.7-flash", "gemini-3.8-flash"];
+pub const PNG_MAGIC: &[u8] = b"\x89PNG";
+
+/// The rules in which the dialects differ.
+#[derive(Clone, Copy)]
+pub struct DialectRules {
+    /// A turn of calls must be followed by exactly as many results.
+    pub counts_results: bool,
+    /// The error for a missing signature says what is missing.
+    pub explains_missing_signature: bool,
+    /// With injection detection on, the latest result of an action must hold a PNG.
+    pub detection_needs_png: bool,
+}
+
+pub fn check(ask: &Ask, generation: Generation, dialect: DialectRules) -> Refusable<()> {
+    if ask.turns.is_empty() {
+        return Err(Refusal::invalid("Request has empty input."));
+    }
     check_model(ask, generation)?;
-    // Signatures are checked in the current turn only, which starts at the user's latest words.
-    let current = ask
-        .turns
-        .iter()
-        .rposition(|turn| !turn.by_model && turn.results.is_empty() && !turn.text.is_empty());
-    for (index, turn) in ask
-        .turns
-        .iter()
-        .enumerate()
-        .filter(|(_, turn)| !turn.calls.is_empty())
-    {
-        let required =
-            generation == Generation::Current && current.is_none_or(|start| index > start);
-        let flagged = check_signature(turn, index, required, dialect)?;
-        let results = ask
-            .turns
-            .get(index + 1)
-            .map_or(&[][..], |next| &next.results);
-        if results.len() != turn.calls.len() && dialect != Dialect::Interactions {
-            return Err(Refusal::invalid(
-                "Please ensure that the number of function response parts is equal to the number of function call \
-                 parts of the function call turn.",
-            ));
-        }
-        for (position, call) in turn.calls.iter().enumerate() {
-            let Some(result) = result_of(call, position, results) else {
-                continue;
-            };
-            let asked = call.is_flagged() || (position < 8 && flagged >> position & 1 == 1);
-            if asked && !result.fields.contains_key("safety_acknowledgement") {
-                return Err(Refusal::invalid(format!(
-                    "The safety decision from function call {} must be acknowledged in the corresponding function response.",
-                    call.name
-                )));
-            }
-            if index + 2 == ask.turns.len() && !ask.is_custom(&call.name) {
-                check_latest_result(ask, result, generation, dialect)?;
-            }
+    let history = History {
+        ask,
+        generation,
+        dialect,
+        latest_prompt: ask.turns.iter().rposition(is_prompt),
+    };
+    for (index, turn) in ask.turns.iter().enumerate() {
+        if !turn.calls.is_empty() {
+            history.check_calls(index, turn)?;
         }
     }
     Ok(())
-}
-
-/// The result that answers `call`: by id where the id is unique, else by position.
-pub fn result_of<'a>(call: &Call, position: usize, results: &'a [Outcome]) -> Option<&'a Outcome> {
-    let by_id = results
-        .iter()
-        .find(|result| !call.id.is_empty() && result.call_id == call.id);
-    by_id.or(results.get(position))
 }
 
 fn check_model(ask: &Ask, generation: Generation) -> Refusable<()> {
-    let message = match (generation, &ask.tool) {
-        _ if ask.turns.is_empty() => "Request has empty input.",
-        (Generation::Legacy, None) => "This model requires the use of the Computer Use tool.",
+    match (generation, &ask.tool) {
+        (Generation::Legacy, None) => return Err(Refusal::invalid(NEEDS_TOOL)),
         (Generation::Legacy, Some(tool)) if tool.environment != Environment::Browser => {
-            "This environment is not supported for this model."
+            return Err(Refusal::invalid(BROWSER_ONLY));
         }
-        (Generation::WithoutComputerUse, Some(_)) => TOOL_NOT_SERVED,
-        _ if ask.thinking_level.eq_ignore_ascii_case("minimal")
-            && ["gemini-3.7-flash", "gemini-3.8-flash"].contains(&&*ask.model) =>
-        {
-            "Thinking level MINIMAL is not supported for this model. Please retry with other thinking level."
-        }
-        _ => return Ok(()),
-    };
-    Err(Refusal::invalid(message))
-}
-
-fn check_signature(turn: &Turn, index: usize, required: bool, dialect: Dialect) -> Refusable<u8> {
-    match turn
-        .signature
-        .as_deref()
-        .filter(|signature| !signature.is_empty())
-    {
-        Some(given) => {
-            signature::verify(given).ok_or_else(|| Refusal::invalid("Corrupted thought signature."))
-        }
-        None if !required => Ok(0),
-        None if dialect == Dialect::Interactions => {
-            Err(Refusal::invalid("Request contains an invalid argument."))
-        }
-        None => Err(Refusal::invalid(format!(
-            "Function call is missing a thought_signature in functionCall parts. This is required for tools to work \
-             correctly. Additional data, function call `default_api:{}` , position {}.",
-            turn.calls.first().map_or("", |call| &call.name),
-            index + 1
-        ))),
+        (Generation::WithoutComputerUse, Some(_)) => return Err(Refusal::invalid(TOOL_NOT_SERVED)),
+        _ => {}
     }
-}
-
-fn check_latest_result(
-    ask: &Ask,
-    result: &Outcome,
-    generation: Generation,
-    dialect: Dialect,
-) -> Refusable<()> {
-    if generation == Generation::Legacy
-        && !["url", "current_url"]
-            .iter()
-            .any(|key| result.fields.contains_key(*key))
+    if ask.thinking_level.eq_ignore_ascii_case("minimal")
+        && MODELS_WITHOUT_MINIMAL_THINKING.contains(&ask.model.as_str())
     {
-        return Err(Refusal::invalid(
-            "Computer Use Model requires function response to contain the URL of the web page in field 'url' or 'current_url'.",
-        ));
-    }
-    let detection = ask
-        .tool
-        .as_ref()
-        .is_some_and(|tool| tool.injection_detection);
-    if dialect == Dialect::Interactions
-        && detection
-        && !result
-            .images
-            .iter()
-            .any(|image| image.starts_with(b"\x89PNG"))
-    {
-        return Err(Refusal::invalid(NEEDS_IMAGE));
+        return Err(Refusal::invalid(NO_MINIMAL_THINKING));
     }
     Ok(())
+}
+
+/// Whether the turn holds the user's own words, and no results.
+fn is_prompt(turn: &Turn) -> bool {
+    turn.role == Role::User && turn.results.is_empty() && !turn.text.is_empty()
+}
+
+/// A request's turns, with what is needed to check their calls and results.
+struct History<'a> {
+    ask: &'a Ask,
+    generation: Generation,
+    dialect: DialectRules,
+    /// The index of the last turn that is a prompt.
+    latest_prompt: Option<usize>,
+}
+
+impl History<'_> {
+    /// Checks the turn at `index`, which has calls, and the results in the turn after it.
+    fn check_calls(&self, index: usize, turn: &Turn) -> Refusable<()> {
+        let flagged = self.check_signature(index, turn)?;
+        let results = match self.ask.turns.get(index + 1) {
+            Some(next) => next.results.as_slice(),
+            None => &[],
+        };
+        if self.dialect.counts_results && results.len() != turn.calls.len() {
+            return Err(Refusal::invalid(WRONG_RESULT_COUNT));
+        }
+        let results_are_last_turn = index + 2 == self.ask.turns.len();
+        for (position, call) in turn.calls.iter().enumerate() {
+            let Some(result) = call.find_result(position, results) else {
+                continue;
+            };
+            if call.is_flagged() || flagged.contains(position) {
+                check_acknowledged(call, result)?;
+            }
+            if results_are_last_turn && !self.ask.has_function(&call.name) {
+                self.check_latest_action_result(result)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_signature(&self, index: usize, turn: &Turn) -> Refusable<FlaggedCalls> {
+        if let Some(given) = &turn.signature
+            && !given.is_empty()
+        {
+            return signature::verify(given)
+                .ok_or_else(|| Refusal::invalid("Corrupted thought signature."));
+        }
+        // Google wants signatures only on the calls made since the user last spoke.
+        let is_recent = self.latest_prompt.is_none_or(|prompt| index > prompt);
+        if self.generation == Generation::Current && is_recent {
+            return Err(self.missing_signature(index, &turn.calls[0]));
+        }
+        Ok(FlaggedCalls::default())
+    }
+
+    fn missing_signature(&self, index: usize, first_call: &Call) -> Refusal {
+        if !self.dialect.explains_missing_signature {
+            return Refusal::invalid("Request contains an invalid argument.");
+        }
+        Refusal::invalid(format!(
+            "Function call is missing a thought_signature in functionCall parts. This is \
+             required for tools to work correctly. Additional data, function call \
+             `default_api:{}` , position {}.",
+            first_call.name,
+            index + 1
+        ))
+    }
+
+    fn check_latest_action_result(&self, result: &CallResult) -> Refusable<()> {
+        let fields = &result.fields;
+        let has_url = fields.contains_key("url") || fields.contains_key("current_url");
+        if self.generation == Generation::Legacy && !has_url {
+            return Err(Refusal::invalid(NEEDS_URL));
+        }
+        let tool = self.ask.tool.as_ref();
+        let detection_is_on = tool.is_some_and(|tool| tool.injection_detection);
+        let mut images = result.images.iter();
+        let has_png = images.any(|image| image.starts_with(PNG_MAGIC));
+        if self.dialect.detection_needs_png && detection_is_on && !has_png {
+            return Err(Refusal::invalid(NEEDS_IMAGE));
+        }
+        Ok(())
+    }
+}
+
+fn check_acknowledged(call: &Call, result: &CallResult) -> Refusable<()> {
+    if result.fields.contains_key(ACKNOWLEDGEMENT) {
+        return Ok(());
+    }
+    Err(Refusal::invalid(format!(
+        "The safety decision from function call {} must be acknowledged in the corresponding \
+         function response.",
+        call.name
+    )))
 }

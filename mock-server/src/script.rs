@@ -7,18 +7,21 @@ use tokio::sync::watch;
 
 use crate::conversation::{Ending, Part};
 
+/// One reply that the mock gives in place of its model's.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scripted {
     pub parts: Vec<Part>,
     pub ending: Ending,
+    /// Refuses the request instead of replying.
     pub error: Option<ScriptedError>,
     /// Breaks the connection before a stream's last events.
     pub cut: bool,
     /// Silence before the reply or, in a stream, before its last events.
     pub pause_ms: u64,
+    /// About how long the signature is before it is encoded. By default the length is random.
     pub signature_bytes: Option<u16>,
-    /// Gives the calls in the legacy vocabulary if the model asked for has that one.
+    /// Gives the calls in the legacy vocabulary if the request names the legacy model.
     pub in_models_vocabulary: bool,
     /// Holds the reply back, at the same point as `pause_ms`.
     #[serde(skip)]
@@ -30,6 +33,7 @@ pub struct Scripted {
 pub struct ScriptedError {
     pub status: u16,
     pub message: String,
+    /// In seconds.
     #[serde(default)]
     pub retry_after: Option<u64>,
 }
@@ -42,8 +46,9 @@ pub struct Gate {
 }
 
 impl Gate {
+    /// Waits until the mock has come to the gate.
     pub async fn reached(&self) {
-        let _ = self.reached.subscribe().wait_for(|reached| *reached).await;
+        wait_until_set(&self.reached).await;
     }
 
     pub fn open(&self) {
@@ -52,29 +57,43 @@ impl Gate {
 
     pub(crate) async fn pass(&self) {
         self.reached.send_replace(true);
-        let _ = self.open.subscribe().wait_for(|open| *open).await;
+        wait_until_set(&self.open).await;
     }
+}
+
+async fn wait_until_set(flag: &watch::Sender<bool>) {
+    let mut changes = flag.subscribe();
+    let waited = changes.wait_for(|is_set| *is_set).await;
+    waited.expect("the sender is borrowed, so the channel stays open");
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Script {
-    pub replies: Vec<Scripted>,
+    replies: Vec<Scripted>,
     /// Otherwise the model takes over when the replies run out.
-    pub repeat_last: bool,
+    repeat_last: bool,
     #[serde(skip)]
-    pub given: usize,
+    next_position: usize,
 }
 
 impl Script {
-    pub fn next(&mut self) -> Option<(usize, Scripted)> {
-        let position = if self.repeat_last {
-            self.given.min(self.replies.len().checked_sub(1)?)
-        } else {
-            self.given
-        };
+    pub fn new(replies: Vec<Scripted>, repeat_last: bool) -> Self {
+        Self {
+            replies,
+            repeat_last,
+            next_position: 0,
+        }
+    }
+
+    /// The next reply and its position, or `None` when the replies have run out.
+    pub fn next_reply(&mut self) -> Option<(usize, Scripted)> {
+        let position = self.next_position;
         let reply = self.replies.get(position)?.clone();
-        self.given += 1;
+        let is_last = position + 1 == self.replies.len();
+        if !(is_last && self.repeat_last) {
+            self.next_position += 1;
+        }
         Some((position, reply))
     }
 }

@@ -1,100 +1,39 @@
-//! A running mock, and the handle that steers it.
+//! Puts the mock's parts together, and serves them over HTTP.
 
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Request, State};
 use loopproof_test_site::server::{BODY_DEADLINE, Server};
 use serde_json::json;
+use tokio::time::timeout;
 
-use crate::faults::{Layer, Planted};
+use crate::config::Config;
+use crate::control;
+use crate::faults::Layer;
 use crate::forward::Forward;
 use crate::http::{Incoming, Outgoing};
 use crate::journal::Entry;
+use crate::random::RngSource;
 use crate::script::{Script, Scripted};
-use crate::service::Service;
-use crate::{DEFAULT_KEY, control};
+use crate::service::{Service, Settings};
 
 /// Google's guides give 20 MB and 100 MB; this is above what any loop sends.
-const MOST_BODY_BYTES: usize = 40 << 20;
+const MAX_BODY_BYTES: usize = 40 << 20;
 
-#[derive(Clone, Debug)]
-pub struct Config {
-    pub key: String,
-    /// Accepts every key and model name that does not contain this word, and notes the keys.
-    /// A gateway may send its own of either.
-    pub accept_all_except: Option<String>,
-    pub faults: Vec<Planted>,
-    /// Sends requests on to this origin instead of answering them, which makes the faults a gateway.
-    pub forward: Option<url::Url>,
-    pub miss_rate: f64,
-    pub latency: Duration,
-    pub seed: u64,
-    /// The journal's bound. With 0 there is no journal.
-    pub journal_bytes: usize,
-    /// Serves `/_mock/script` and `/_mock/journal`.
-    pub http_control: bool,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            key: DEFAULT_KEY.into(),
-            accept_all_except: None,
-            faults: Vec::new(),
-            forward: None,
-            miss_rate: 0.0,
-            latency: Duration::ZERO,
-            seed: 0,
-            journal_bytes: 0,
-            http_control: false,
-        }
-    }
-}
-
-/// Serves until dropped.
+/// A running mock. It serves until dropped.
 pub struct Mock {
     stack: Arc<Stack>,
     server: Server,
 }
 
-pub(crate) struct Stack {
-    pub service: Service,
-    layer: Layer,
-    forward: Option<Forward>,
-}
-
-impl Stack {
-    /// Whatever stands behind the faults.
-    pub async fn upstream(&self, request: Incoming) -> Outgoing {
-        match &self.forward {
-            Some(forward) => forward.send(request).await,
-            None => self.service.handle(request).await,
-        }
-    }
-}
-
 impl Mock {
     pub async fn start(address: SocketAddr, config: Config) -> io::Result<Self> {
-        let forward = config
-            .forward
-            .clone()
-            .map(Forward::new)
-            .transpose()
-            .map_err(io::Error::other)?;
-        let stack = Arc::new(Stack {
-            layer: Layer::new(config.faults.clone()),
-            forward,
-            service: Service::new(config),
-        });
-        let server = Server::start(
-            address,
-            Router::new().fallback(serve).with_state(stack.clone()),
-        )
-        .await?;
+        let stack = Arc::new(Stack::new(config)?);
+        let router = Router::new().fallback(serve).with_state(stack.clone());
+        let server = Server::start(address, router).await?;
         Ok(Self { stack, server })
     }
 
@@ -104,65 +43,83 @@ impl Mock {
 
     /// Replaces the script. The next valid requests get these replies in order.
     pub fn script(&self, replies: Vec<Scripted>, repeat_last: bool) {
-        *self.stack.service.script.lock() = Script {
-            replies,
-            repeat_last,
-            given: 0,
-        };
+        let script = Script::new(replies, repeat_last);
+        self.stack.service.set_script(script);
     }
 
     /// The requests since the last call.
     pub fn take_journal(&self) -> Vec<Entry> {
-        self.stack.service.journal.lock().take()
+        self.stack.service.take_journal()
     }
 
     /// The keys seen under [`Config::accept_all_except`], so that they can be kept out of reports.
     pub fn credentials(&self) -> Vec<String> {
-        self.stack
-            .service
-            .credentials
-            .lock()
-            .iter()
-            .cloned()
-            .collect()
+        self.stack.service.credentials_seen()
+    }
+}
+
+/// The faults, and what stands behind them.
+struct Stack {
+    faults: Layer,
+    forward: Option<Forward>,
+    service: Service,
+    http_control: bool,
+}
+
+impl Stack {
+    fn new(config: Config) -> io::Result<Self> {
+        let forward = match config.forward {
+            Some(origin) => Some(Forward::new(origin).map_err(io::Error::other)?),
+            None => None,
+        };
+        let random = Arc::new(RngSource::new(config.seed));
+        let faults = Layer::new(config.faults, config.key.clone(), random.clone());
+        let settings = Settings {
+            key: config.key,
+            accept_all_except: config.accept_all_except,
+            miss_rate: config.miss_rate,
+            latency: config.latency,
+            journal_bytes: config.journal_bytes,
+        };
+        Ok(Self {
+            faults,
+            forward,
+            service: Service::new(settings, random),
+            http_control: config.http_control,
+        })
+    }
+
+    async fn handle(&self, request: Incoming) -> Outgoing {
+        if self.http_control && request.path.starts_with(control::PATH_PREFIX) {
+            return control::handle(&self.service, &request);
+        }
+        let next = |request| self.send_upstream(request);
+        self.faults.handle(request, next).await
+    }
+
+    async fn send_upstream(&self, request: Incoming) -> Outgoing {
+        match &self.forward {
+            Some(forward) => forward.send(request).await,
+            None => self.service.handle(request).await,
+        }
     }
 }
 
 async fn serve(State(stack): State<Arc<Stack>>, request: Request) -> Outgoing {
     let (head, body) = request.into_parts();
-    let refuse = |status: u16, message: String| {
-        Outgoing::json(
-            status,
-            json!({"error": {"code": status, "message": message, "status": "INVALID_ARGUMENT"}}),
-        )
+    let reading = axum::body::to_bytes(body, MAX_BODY_BYTES);
+    let Ok(read) = timeout(BODY_DEADLINE, reading).await else {
+        return refuse_body(408, "The request body did not arrive in time.");
     };
-    let body = match tokio::time::timeout(
-        BODY_DEADLINE,
-        axum::body::to_bytes(body, MOST_BODY_BYTES),
-    )
-    .await
-    {
-        Ok(Ok(body)) => body,
-        Ok(Err(_)) => {
-            return refuse(
-                400,
-                format!("Request payload size exceeds the limit: {MOST_BODY_BYTES} bytes."),
-            );
-        }
-        Err(_) => return refuse(408, "The request body did not arrive in time.".into()),
+    // Reading also fails when the connection breaks, but then nobody sees the reply.
+    let Ok(body) = read else {
+        let message = format!("Request payload size exceeds the limit: {MAX_BODY_BYTES} bytes.");
+        return refuse_body(400, &message);
     };
-    let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
-        .into_owned()
-        .collect();
-    let request = Incoming {
-        method: head.method,
-        path: head.uri.path().into(),
-        query,
-        headers: head.headers,
-        body,
-    };
-    if stack.service.config.http_control && request.path.starts_with("/_mock/") {
-        return control::handle(&stack.service, &request);
-    }
-    stack.layer.handle(&stack, request).await
+    stack.handle(Incoming::new(head, body)).await
+}
+
+fn refuse_body(status: u16, message: &str) -> Outgoing {
+    let error = json!({"code": status, "message": message, "status": "INVALID_ARGUMENT"});
+    Outgoing::json(status, json!({"error": error}))
 }

@@ -1,154 +1,152 @@
-//! The correct endpoint: one request in, one reply out.
+//! The correct endpoint, without any fault: one request in, one reply out.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fastrand::Rng;
-use futures_util::stream::{self, StreamExt};
+use bytes::Bytes;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::catalogue::{self, Generation};
 use crate::conversation::{Answer, Ask};
-use crate::http::{Body, Frame, Incoming, Outgoing};
+use crate::http::{Body, Incoming, Outgoing};
 use crate::journal::{Entry, Journal, Said};
+use crate::pacing::Pacing;
+use crate::random::RngSource;
 use crate::refusal::{Refusable, Refusal};
 use crate::route::{Dialect, Operation, RequestTarget};
-use crate::script::{Script, Scripted};
-use crate::server::Config;
-use crate::store::Store;
+use crate::script::{Script, Scripted, ScriptedError};
+use crate::store::{Store, Stored};
 use crate::{access, dialects, model, rules};
 
-const MOST_CREDENTIALS: usize = 256;
+const MAX_CREDENTIALS: usize = 256;
+
+pub struct Settings {
+    pub key: String,
+    /// Accepts every key and model name that does not contain this word.
+    pub accept_all_except: Option<String>,
+    pub miss_rate: f64,
+    pub latency: Duration,
+    /// With 0 there is no journal.
+    pub journal_bytes: usize,
+}
 
 pub struct Service {
-    pub config: Config,
-    pub script: Mutex<Script>,
-    pub journal: Mutex<Journal>,
-    pub credentials: Mutex<BTreeSet<String>>,
+    settings: Settings,
+    random: Arc<RngSource>,
+    script: Mutex<Script>,
+    journal: Mutex<Journal>,
+    credentials_seen: Mutex<BTreeSet<String>>,
     store: Mutex<Store>,
-    draws: AtomicU64,
+}
+
+/// What is learnt while answering a request, and is still needed if the request is then refused.
+#[derive(Default)]
+struct Notes {
+    /// Set if the request asked a model for a reply.
+    dialect: Option<Dialect>,
+    script_position: Option<usize>,
+    pacing: Option<Pacing>,
+    /// The plain form of a reply that was streamed.
+    unstreamed: Option<Value>,
 }
 
 impl Service {
-    pub fn new(config: Config) -> Self {
+    pub fn new(settings: Settings, random: Arc<RngSource>) -> Self {
         Self {
-            journal: Mutex::new(Journal::new(config.journal_bytes)),
-            config,
+            journal: Mutex::new(Journal::new(settings.journal_bytes)),
+            settings,
+            random,
             script: Mutex::default(),
-            credentials: Mutex::default(),
+            credentials_seen: Mutex::default(),
             store: Mutex::default(),
-            draws: AtomicU64::new(0),
         }
     }
 
-    pub fn rng(&self) -> Rng {
-        let draw = self.draws.fetch_add(1, Ordering::Relaxed);
-        Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(
-            &draw.to_le_bytes(),
-            self.config.seed,
-        ))
+    pub fn set_script(&self, script: Script) {
+        *self.script.lock() = script;
+    }
+
+    pub fn take_journal(&self) -> Vec<Entry> {
+        self.journal.lock().take()
+    }
+
+    pub fn credentials_seen(&self) -> Vec<String> {
+        self.credentials_seen.lock().iter().cloned().collect()
     }
 
     pub fn accepts_key(&self, key: &str) -> bool {
-        match &self.config.accept_all_except {
+        match &self.settings.accept_all_except {
             Some(word) => !key.is_empty() && !key.contains(word),
-            None => key == self.config.key,
+            None => key == self.settings.key,
         }
-    }
-
-    fn generation(&self, model: &str, route: &RequestTarget) -> Refusable<Generation> {
-        let invented = self
-            .config
-            .accept_all_except
-            .as_ref()
-            .filter(|word| !model.contains(*word));
-        let generation = catalogue::generation(model).or(invented.map(|_| Generation::Current));
-        generation.ok_or_else(|| catalogue::not_found(model, route))
     }
 
     pub async fn handle(&self, request: Incoming) -> Outgoing {
-        if self.config.accept_all_except.is_some() {
-            let mut seen = self.credentials.lock();
-            let room = MOST_CREDENTIALS.saturating_sub(seen.len());
-            seen.extend(access::credentials(&request).take(room).map(str::to_owned));
+        if self.settings.accept_all_except.is_some() {
+            self.note_credentials(&request);
         }
-        let (path, body) = (request.path.clone(), request.body.clone());
-        let mut entry = Entry {
-            at: Instant::now(),
-            path,
-            dialect: None,
-            body,
-            status: 0,
-            said: Said::default(),
-            scripted: None,
-        };
-        let mut scripted = None;
-        let reply = match RequestTarget::of(&request) {
-            Some(route) => self
-                .dispatch(&request, &route, &mut entry, &mut scripted)
-                .unwrap_or_else(|refusal| refusal.render(&route)),
-            None => {
-                let message = format!(
-                    "The requested URL {} was not found on this server.",
-                    request.path
-                );
-                Outgoing::json(
-                    404,
-                    json!({"error": {"code": 404, "message": message, "status": "NOT_FOUND"}}),
-                )
-            }
-        };
-        if self.config.journal_bytes > 0 {
-            entry.status = reply.status;
-            // A slice would keep the connection's whole read buffer alive, which the bound does not count.
-            entry.body = bytes::Bytes::copy_from_slice(&entry.body);
-            if let (Body::Json(body), "") = (&reply.body, entry.said.0.as_str()) {
-                entry.said = Said(body.to_string());
-            }
+        let arrived = Instant::now();
+        let mut notes = Notes::default();
+        let reply = self.reply_to(&request, &mut notes);
+        if self.settings.journal_bytes > 0 {
+            let entry = journal_entry(arrived, &request, &reply, &notes);
             self.journal.lock().push(entry);
         }
-        if !self.config.latency.is_zero() {
-            tokio::time::sleep(self.config.latency).await;
+        if !self.settings.latency.is_zero() {
+            tokio::time::sleep(self.settings.latency).await;
         }
-        match scripted {
-            Some(scripted) => pace(reply, scripted).await,
+        match notes.pacing {
+            Some(pacing) => pacing.apply(reply).await,
             None => reply,
         }
     }
 
-    fn dispatch(
+    fn note_credentials(&self, request: &Incoming) {
+        let mut seen = self.credentials_seen.lock();
+        let room = MAX_CREDENTIALS.saturating_sub(seen.len());
+        for credential in access::credentials(request).into_iter().take(room) {
+            seen.insert(credential.to_owned());
+        }
+    }
+
+    fn reply_to(&self, request: &Incoming, notes: &mut Notes) -> Outgoing {
+        let Some(target) = RequestTarget::of(request) else {
+            return unknown_path(&request.path);
+        };
+        if let Operation::Generate { .. } = target.operation {
+            notes.dialect = Some(target.dialect);
+        }
+        match self.perform(request, &target, notes) {
+            Ok(reply) => reply,
+            Err(refusal) => dialects::render_refusal(&target, &refusal),
+        }
+    }
+
+    fn perform(
         &self,
         request: &Incoming,
-        route: &RequestTarget,
-        entry: &mut Entry,
-        scripted: &mut Option<Scripted>,
+        target: &RequestTarget,
+        notes: &mut Notes,
     ) -> Refusable<Outgoing> {
-        entry.dialect =
-            matches!(route.operation, Operation::Generate { .. }).then_some(route.dialect);
-        access::check(request, route.host, |key| self.accepts_key(key))?;
-        let body = match &route.operation {
-            Operation::ListModels => catalogue::list(request, route)?,
-            Operation::GetModel(name) => self
-                .generation(name, route)
-                .map(|_| catalogue::describe(name))?,
-            Operation::GetStored(id) => serde_json::from_str(
-                &self
-                    .store
-                    .lock()
-                    .get(id)
-                    .ok_or_else(|| not_stored(route.dialect))?
-                    .reply,
-            )
-            .unwrap_or_default(),
-            Operation::DeleteStored(id) => self
-                .store
-                .lock()
-                .remove(id)
-                .then(|| json!({}))
-                .ok_or_else(|| not_stored(route.dialect))?,
-            Operation::Generate { .. } => return self.generate(request, route, entry, scripted),
+        access::check(request, target.host, |key| self.accepts_key(key))?;
+        let codec = dialects::codec(target.dialect);
+        let body = match &target.operation {
+            Operation::Generate { .. } => return self.generate(request, target, notes),
+            Operation::ListModels => codec.list_models(request)?,
+            Operation::GetModel(name) => {
+                self.find_model(name, target)?;
+                catalogue::describe(name)
+            }
+            Operation::GetStored(id) => self.find_stored(id, target)?.reply(),
+            Operation::DeleteStored(id) => {
+                let was_stored = self.store.lock().remove(id);
+                if !was_stored {
+                    return Err(codec.not_stored());
+                }
+                json!({})
+            }
         };
         Ok(Outgoing::json(200, body))
     }
@@ -156,120 +154,106 @@ impl Service {
     fn generate(
         &self,
         request: &Incoming,
-        route: &RequestTarget,
-        entry: &mut Entry,
-        scripted: &mut Option<Scripted>,
+        target: &RequestTarget,
+        notes: &mut Notes,
     ) -> Refusable<Outgoing> {
-        let mut ask = dialects::parse(route, &request.body)?;
-        let generation = self.generation(&ask.model, route)?;
-        if let Some(previous) = &ask.previous {
-            let stored = self
-                .store
-                .lock()
-                .get(previous)
-                .ok_or_else(|| not_stored(route.dialect))?;
-            ask.turns.splice(..0, stored.turns.iter().cloned());
+        let codec = dialects::codec(target.dialect);
+        let mut ask = dialects::parse(target, &request.body)?;
+        let generation = self.find_model(&ask.model, target)?;
+        if let Some(id) = &ask.previous_id {
+            let earlier = self.find_stored(id, target)?;
+            ask.turns.splice(..0, earlier.turns.iter().cloned());
         }
-        rules::check(&ask, generation, route.dialect)?;
+        rules::check(&ask, generation, codec.rules())?;
 
-        (entry.scripted, *scripted) = self.script.lock().next().unzip();
-        if let Some(error) = scripted
-            .as_ref()
-            .and_then(|scripted| scripted.error.as_ref())
-        {
-            let refusal = Refusal::new(error.status, &error.message);
-            return Err(error
-                .retry_after
-                .into_iter()
-                .fold(refusal, Refusal::retry_after));
-        }
-        let mut rng = self.rng();
-        let mut answer = model::answer(
-            &ask,
-            generation,
-            scripted.as_ref(),
-            self.config.miss_rate,
-            &mut rng,
-        );
-        if generation == Generation::Legacy && route.dialect == Dialect::GenerateContent {
-            // The legacy model sends no ids; the other dialects cannot do without them.
-            answer.calls_mut().for_each(|call| call.id.clear());
-        }
-        let body = dialects::render(route.dialect, &ask, &answer)?;
-        let reply = if ask.stream {
-            entry.said = Said(body.to_string());
-            let frames = dialects::events(route.dialect, &body);
-            let as_array = route.dialect == Dialect::GenerateContent
-                && request.parameter("alt") != Some("sse");
-            if as_array {
-                Outgoing::json(200, frames.into_iter().filter_map(payload).collect())
-            } else {
-                Outgoing::events(frames)
+        let scripted = self.next_scripted(target.dialect, notes)?;
+        let mut rng = self.random.next_rng();
+        let miss_rate = self.settings.miss_rate;
+        let mut answer = model::answer(&ask, generation, scripted.as_ref(), miss_rate, &mut rng);
+        // The legacy model sends no ids.
+        if generation == Generation::Legacy && !codec.needs_call_ids() {
+            for call in answer.calls_mut() {
+                call.id.clear();
             }
-        } else {
-            Outgoing::json(200, body.clone())
-        };
-        self.remember(ask, &answer, &body);
+        }
+
+        let body = codec.render(&ask, &answer)?;
+        let is_streamed = ask.stream;
+        self.store_if_asked(ask, &answer, &body);
+        if !is_streamed {
+            return Ok(Outgoing::json(200, body));
+        }
+        let reply = codec.stream(&body, request);
+        notes.unstreamed = Some(body);
         Ok(reply)
     }
 
-    fn remember(&self, mut ask: Ask, answer: &Answer, body: &Value) {
-        if let (true, Some(id)) = (ask.store, body["id"].as_str()) {
-            ask.turns.push(answer.as_turn());
-            self.store.lock().put(id.into(), ask.turns, body);
+    fn find_model(&self, name: &str, target: &RequestTarget) -> Refusable<Generation> {
+        if let Some(generation) = catalogue::generation(name) {
+            return Ok(generation);
+        }
+        match &self.settings.accept_all_except {
+            Some(word) if !name.contains(word) => Ok(Generation::Current),
+            _ => Err(catalogue::not_found(name, &target.version)),
+        }
+    }
+
+    fn find_stored(&self, id: &str, target: &RequestTarget) -> Refusable<Arc<Stored>> {
+        let stored = self.store.lock().get(id);
+        stored.ok_or_else(|| dialects::codec(target.dialect).not_stored())
+    }
+
+    /// The script's next reply, if it has one. A scripted error comes back as a refusal.
+    fn next_scripted(&self, dialect: Dialect, notes: &mut Notes) -> Refusable<Option<Scripted>> {
+        let Some((position, scripted)) = self.script.lock().next_reply() else {
+            return Ok(None);
+        };
+        notes.script_position = Some(position);
+        notes.pacing = Some(Pacing::new(&scripted, dialect));
+        match &scripted.error {
+            Some(error) => Err(scripted_refusal(error)),
+            None => Ok(Some(scripted)),
+        }
+    }
+
+    fn store_if_asked(&self, ask: Ask, answer: &Answer, reply: &Value) {
+        if ask.store
+            && let Some(id) = reply["id"].as_str()
+        {
+            let mut turns = ask.turns;
+            turns.push(answer.as_turn());
+            self.store.lock().put(id.into(), turns, reply);
         }
     }
 }
 
-fn payload(frame: Frame) -> Option<Value> {
-    if let Frame::Event { data, .. } = frame {
-        Some(data)
-    } else {
-        None
+fn unknown_path(path: &str) -> Outgoing {
+    let message = format!("The requested URL {path} was not found on this server.");
+    Outgoing::json(404, Refusal::new(404, message).google_body())
+}
+
+fn scripted_refusal(error: &ScriptedError) -> Refusal {
+    let refusal = Refusal::new(error.status, &error.message);
+    match error.retry_after {
+        Some(seconds) => refusal.with_retry_after(seconds),
+        None => refusal,
     }
 }
 
-fn not_stored(dialect: Dialect) -> Refusal {
-    match dialect {
-        Dialect::Responses => {
-            Refusal::invalid("Previous response not found.").code("previous_response_not_found")
-        }
-        _ => Refusal::new(404, "Requested entity was not found."),
-    }
-}
-
-/// Pauses, holds or cuts a scripted reply. In a stream that happens before the event that ends it.
-async fn pace(reply: Outgoing, scripted: Scripted) -> Outgoing {
-    let Scripted {
-        pause_ms,
-        gate,
-        cut,
-        ..
-    } = scripted;
-    let wait = async move {
-        if pause_ms > 0 {
-            tokio::time::sleep(Duration::from_millis(pause_ms)).await;
-        }
-        if let Some(gate) = gate {
-            gate.pass().await;
-        }
+fn journal_entry(arrived: Instant, request: &Incoming, reply: &Outgoing, notes: &Notes) -> Entry {
+    let said = match (&notes.unstreamed, &reply.body) {
+        (Some(body), _) | (None, Body::Json(body)) => Said(body.to_string()),
+        (None, _) => Said::default(),
     };
-    let Body::Events(frames) = reply.body else {
-        wait.await;
-        return reply;
-    };
-    let mut head: Vec<Frame> = frames.collect().await;
-    let end = head.split_off(
-        head.iter()
-            .position(dialects::ends_stream)
-            .unwrap_or(head.len()),
-    );
-    let tail = stream::once(async move {
-        wait.await;
-        stream::iter(if cut { vec![Frame::Cut] } else { end })
-    });
-    Outgoing {
-        body: Body::Events(stream::iter(head).chain(tail.flatten()).boxed()),
-        ..reply
+    Entry {
+        at: arrived,
+        path: request.path.clone(),
+        dialect: notes.dialect,
+        // Sharing the bytes would keep the connection's whole read buffer alive, which the
+        // journal's bound does not count.
+        body: Bytes::copy_from_slice(&request.body),
+        status: reply.status,
+        said,
+        scripted: notes.script_position,
     }
 }

@@ -1,113 +1,198 @@
-//! Chat Completions.
+//! OpenAI's Chat Completions.
 
 use serde_json::{Value, json};
 
-use super::openai::{begin, read_call, read_message, read_result};
-use super::{items, pieces, text, unix_time};
-use crate::conversation::{Answer, Ask, Ending};
-use crate::http::Frame;
+use super::codec::Codec;
+use super::openai;
+use super::reading::{items, optional_text, text};
+use super::writing::{stream_pieces, unix_time};
+use crate::catalogue;
+use crate::conversation::{Answer, Ask, Call, Ending, Role, Turn};
+use crate::http::{Frame, Incoming, Outgoing};
 use crate::refusal::{Refusable, Refusal};
 use crate::route::{Host, RequestTarget};
 
-const KNOWN_TO_GOOGLE: &str = "model messages tools tool_choice stream stream_options max_tokens max_completion_tokens \
-    temperature top_p stop n reasoning_effort response_format extra_body parallel_tool_calls user";
+/// Google's own OpenAI-compatible API refuses any other field of a request.
+const FIELDS_KNOWN_TO_GOOGLE: &[&str] = &[
+    "model",
+    "messages",
+    "tools",
+    "tool_choice",
+    "stream",
+    "stream_options",
+    "max_tokens",
+    "max_completion_tokens",
+    "temperature",
+    "top_p",
+    "stop",
+    "n",
+    "reasoning_effort",
+    "response_format",
+    "extra_body",
+    "parallel_tool_calls",
+    "user",
+];
 
-pub fn parse(body: Value, route: &RequestTarget) -> Refusable<Ask> {
-    let mut keys = body.as_object().into_iter().flatten().map(|(key, _)| key);
-    if let (Host::GoogleOpenAi, Some(key)) = (
-        route.host,
-        keys.find(|key| !KNOWN_TO_GOOGLE.split(' ').any(|known| known == *key)),
-    ) {
-        return Err(Refusal::invalid(format!(
-            "Invalid JSON payload received. Unknown name \"{key}\": Cannot find field."
-        )));
-    }
-    let mut ask = begin(&body)?;
-    for message in items(&body["messages"]) {
-        if message["role"] == "tool" {
-            read_result(&message["tool_call_id"], &message["content"], &mut ask)?;
-            continue;
+pub struct Chat;
+
+impl Codec for Chat {
+    fn parse(&self, body: Value, target: &RequestTarget) -> Refusable<Ask> {
+        if target.host == Host::GoogleOpenAi {
+            refuse_unknown_fields(&body)?;
         }
-        read_message(message, &mut ask)?;
-        for call in items(&message["tool_calls"]) {
-            let turn = ask.turn(true);
-            let carriers = [
-                &call["extra_content"]["google"],
-                &call["provider_specific_fields"],
-            ];
-            if let Some(signature) = carriers
-                .iter()
-                .find_map(|carrier| carrier["thought_signature"].as_str())
-            {
-                turn.signature.get_or_insert(signature.into());
+        let mut ask = openai::read_settings(&body)?;
+        for message in items(&body["messages"]) {
+            if message["role"] == "tool" {
+                let call_id = text(&message["tool_call_id"]);
+                openai::read_result(call_id, &message["content"], &mut ask)?;
+                continue;
             }
-            read_call(&call["id"], &call["function"], turn)?;
+            openai::read_message(message, &mut ask)?;
+            for call in items(&message["tool_calls"]) {
+                read_tool_call(call, ask.open_turn(Role::Model))?;
+            }
         }
+        Ok(ask)
     }
-    Ok(ask)
+
+    fn render(&self, _: &Ask, answer: &Answer) -> Refusable<Value> {
+        Ok(json!({
+            "id": format!("chatcmpl-{}", answer.id),
+            "object": "chat.completion",
+            "created": unix_time(),
+            "model": answer.model,
+            "choices": [{
+                "index": 0,
+                "finish_reason": finish_reason(answer),
+                "message": render_message(answer),
+            }],
+            "usage": {
+                "prompt_tokens": answer.input_tokens,
+                "completion_tokens": answer.output_tokens + answer.thought_tokens,
+                "total_tokens": answer.total_tokens(),
+                "completion_tokens_details": {"reasoning_tokens": answer.thought_tokens},
+            },
+        }))
+    }
+
+    fn stream(&self, reply: &Value, _: &Incoming) -> Outgoing {
+        let choice = &reply["choices"][0];
+        let mut frames = Vec::new();
+        for delta in deltas(&choice["message"]) {
+            let chunk = chunk(reply, json!({"index": 0, "delta": delta}));
+            frames.push(Frame::data(chunk));
+        }
+        // The usage shares a chunk with the last choice, since clients that did not ask for
+        // usage expect a choice in every chunk.
+        let ending = json!({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]});
+        let mut last = chunk(reply, ending);
+        last["usage"] = reply["usage"].clone();
+        frames.push(Frame::data(last));
+        frames.push(Frame::Raw("data: [DONE]\n\n".into()));
+        Outgoing::events(frames)
+    }
+
+    fn is_final_event(&self, event: &Value) -> bool {
+        event["choices"][0]["finish_reason"].is_string()
+    }
+
+    fn error_body(&self, refusal: &Refusal, host: Host) -> Value {
+        openai::error_body(refusal, host)
+    }
+
+    fn list_models(&self, _: &Incoming) -> Refusable<Value> {
+        Ok(catalogue::openai_listing())
+    }
 }
 
-pub fn render(answer: &Answer) -> Value {
-    let mut calls: Vec<Value> = answer
-        .calls()
-        .map(|call| json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": json!(call.args).to_string()}}))
-        .collect();
-    let mut message = json!({"role": "assistant"});
-    if let Some(signature) = &answer.signature {
-        calls.first_mut().unwrap_or(&mut message)["extra_content"] =
-            json!({"google": {"thought_signature": signature}});
+// Requests
+
+fn refuse_unknown_fields(body: &Value) -> Refusable<()> {
+    for (key, _) in body.as_object().into_iter().flatten() {
+        if !FIELDS_KNOWN_TO_GOOGLE.contains(&key.as_str()) {
+            return Err(Refusal::invalid(format!(
+                "Invalid JSON payload received. Unknown name \"{key}\": Cannot find field."
+            )));
+        }
     }
-    let reason = match answer.ending {
-        Ending::Stop if calls.is_empty() => "stop",
-        Ending::Stop => "tool_calls",
+    Ok(())
+}
+
+fn read_tool_call(call: &Value, turn: &mut Turn) -> Refusable<()> {
+    // Google puts the signature in the first of these, and LiteLLM in the second.
+    let carriers = [
+        &call["extra_content"]["google"],
+        &call["provider_specific_fields"],
+    ];
+    for carrier in carriers {
+        if turn.signature.is_none() {
+            turn.signature = optional_text(&carrier["thought_signature"]);
+        }
+    }
+    openai::read_call(text(&call["id"]), &call["function"], turn)
+}
+
+// Replies
+
+fn finish_reason(answer: &Answer) -> &'static str {
+    match answer.ending {
+        Ending::Stop if answer.has_calls() => "tool_calls",
+        Ending::Stop => "stop",
         Ending::Length => "length",
         Ending::BlockedPrompt | Ending::BlockedReply => "content_filter",
         Ending::MalformedCall => "malformed_function_call",
-    };
-    if !answer.text().is_empty() {
-        message["content"] = answer.text().into();
+    }
+}
+
+fn render_message(answer: &Answer) -> Value {
+    let mut message = json!({"role": "assistant"});
+    let mut calls: Vec<Value> = answer.calls().map(render_call).collect();
+    if let Some(signature) = &answer.signature {
+        let signed = calls.first_mut().unwrap_or(&mut message);
+        signed["extra_content"] = json!({"google": {"thought_signature": signature}});
+    }
+    let words = answer.text();
+    if !words.is_empty() {
+        message["content"] = words.into();
     }
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
     }
-    json!({"id": format!("chatcmpl-{}", answer.id), "object": "chat.completion", "created": unix_time(), "model": answer.model,
-        "choices": [{"index": 0, "finish_reason": reason, "message": message}],
-        "usage": {"prompt_tokens": answer.input_tokens, "completion_tokens": answer.output_tokens + answer.thought_tokens,
-            "total_tokens": answer.total_tokens(), "completion_tokens_details": {"reasoning_tokens": answer.thought_tokens}}})
+    message
 }
 
-pub fn events(reply: &Value) -> Vec<Frame> {
-    let choice = &reply["choices"][0];
-    let message = &choice["message"];
-    let chunk = |choices: Value| json!({"id": reply["id"], "object": "chat.completion.chunk", "created": reply["created"], "model": reply["model"], "choices": choices});
+fn render_call(call: &Call) -> Value {
+    json!({
+        "id": call.id,
+        "type": "function",
+        "function": {"name": call.name, "arguments": openai::arguments_text(call)},
+    })
+}
+
+// Streams
+
+fn deltas(message: &Value) -> Vec<Value> {
     let mut deltas = vec![json!({"role": "assistant"})];
-    deltas.extend(
-        pieces(text(&message["content"]))
-            .into_iter()
-            .map(|piece| json!({"content": piece})),
-    );
-    deltas.extend(
-        message
-            .get("extra_content")
-            .map(|extra| json!({"extra_content": extra})),
-    );
+    for piece in stream_pieces(text(&message["content"])) {
+        deltas.push(json!({"content": piece}));
+    }
+    if let Some(extra) = message.get("extra_content") {
+        deltas.push(json!({"extra_content": extra}));
+    }
     for (index, call) in items(&message["tool_calls"]).iter().enumerate() {
         let mut call = call.clone();
         call["index"] = index.into();
         deltas.push(json!({"tool_calls": [call]}));
     }
-    let mut chunks: Vec<Value> = deltas
-        .into_iter()
-        .map(|delta| chunk(json!([{"index": 0, "delta": delta}])))
-        .collect();
-    // The last chunk keeps its choice, since clients that did not ask for usage index into it.
-    let mut last =
-        chunk(json!([{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]));
-    last["usage"] = reply["usage"].clone();
-    chunks.push(last);
-    chunks
-        .into_iter()
-        .map(Frame::data)
-        .chain([Frame::Raw("data: [DONE]\n\n".into())])
-        .collect()
+    deltas
+}
+
+fn chunk(reply: &Value, choice: Value) -> Value {
+    json!({
+        "id": reply["id"],
+        "object": "chat.completion.chunk",
+        "created": reply["created"],
+        "model": reply["model"],
+        "choices": [choice],
+    })
 }

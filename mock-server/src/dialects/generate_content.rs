@@ -1,13 +1,63 @@
 //! `generateContent` and `streamGenerateContent`.
 
+use bytes::Bytes;
 use serde_json::{Value, json};
 
+use super::codec::Codec;
+use super::reading::{items, optional_text, read_function, read_image, read_tool, text};
 use super::shape::Parser;
 use super::shape::Shape::{self, Any, Bool, Enum, List, Number, Object, Struct, Text};
-use super::{function, image, items, pieces, text, tool};
-use crate::conversation::{Answer, Ask, Call, Choice, Ending, Outcome, Part, Turn};
-use crate::http::Frame;
+use super::writing::stream_pieces;
+use crate::conversation::{Answer, Ask, Call, CallResult, Ending, Part, Role, ToolChoice, Turn};
+use crate::http::{Frame, Incoming, Outgoing};
 use crate::refusal::{Refusable, Refusal};
+use crate::route::{Host, RequestTarget};
+
+pub struct GenerateContent;
+
+impl Codec for GenerateContent {
+    fn parse(&self, body: Value, _: &RequestTarget) -> Refusable<Ask> {
+        let body = Parser::Protobuf.check(body, &REQUEST, "")?;
+        read_request(&body)
+    }
+
+    fn render(&self, _: &Ask, answer: &Answer) -> Refusable<Value> {
+        let mut reply = json!({
+            "usageMetadata": render_usage(answer),
+            "modelVersion": answer.model,
+            "responseId": answer.id,
+        });
+        match finish_reason(answer.ending) {
+            Some(reason) => reply["candidates"] = json!([render_candidate(answer, reason)]),
+            None => reply["promptFeedback"] = json!({"blockReason": "SAFETY"}),
+        }
+        Ok(reply)
+    }
+
+    /// Without `alt=sse`, the chunks come as one JSON array.
+    fn stream(&self, reply: &Value, request: &Incoming) -> Outgoing {
+        let chunks = chunks(reply);
+        if request.parameter("alt") == Some("sse") {
+            Outgoing::events(chunks.into_iter().map(Frame::data).collect())
+        } else {
+            Outgoing::json(200, chunks.into())
+        }
+    }
+
+    fn is_final_event(&self, event: &Value) -> bool {
+        event["candidates"][0]["finishReason"].is_string()
+    }
+
+    fn error_body(&self, refusal: &Refusal, _: Host) -> Value {
+        refusal.google_body()
+    }
+
+    fn needs_call_ids(&self) -> bool {
+        false
+    }
+}
+
+// Requests
 
 const BLOB: Shape = Object(&[("mime_type", Text), ("data", Text), ("display_name", Text)]);
 const PART: Shape = Object(&[
@@ -119,130 +169,155 @@ const REQUEST: Shape = Object(&[
     ("labels", Struct),
 ]);
 
-pub fn parse(body: Value) -> Refusable<Ask> {
-    let body = Parser::Protobuf.check(body, &REQUEST, "")?;
+fn read_request(body: &Value) -> Refusable<Ask> {
     let config = &body["generation_config"];
+    let thinking = &config["thinking_config"];
+    let calling_mode = text(&body["tool_config"]["function_calling_config"]["mode"]);
     let mut ask = Ask {
-        system: items(&body["system_instruction"]["parts"])
-            .iter()
-            .map(|part| text(&part["text"]))
-            .collect(),
-        choice: match text(&body["tool_config"]["function_calling_config"]["mode"])
-            .to_uppercase()
-            .as_str()
-        {
-            "ANY" => Choice::Forced,
-            "NONE" => Choice::Forbidden,
-            _ => Choice::Auto,
+        tool_choice: match calling_mode.to_uppercase().as_str() {
+            "ANY" => ToolChoice::Forced,
+            "NONE" => ToolChoice::Forbidden,
+            _ => ToolChoice::Auto,
         },
         max_output_tokens: config["max_output_tokens"].as_u64(),
-        thinking_level: text(&config["thinking_config"]["thinking_level"]).into(),
-        thought_summaries: config["thinking_config"]["include_thoughts"] == true,
+        thinking_level: text(&thinking["thinking_level"]).into(),
+        thought_summaries: thinking["include_thoughts"] == true,
         ..Ask::default()
     };
+    for part in items(&body["system_instruction"]["parts"]) {
+        ask.system.push_str(text(&part["text"]));
+    }
     read_tools(&body["tools"], &mut ask);
     for content in items(&body["contents"]) {
-        ask.turns.push(turn(content)?);
+        ask.turns.push(read_turn(content)?);
     }
     Ok(ask)
 }
 
-/// For the OpenAI-style dialects, which translate their tools as a gateway would.
+/// Checks and reads tools that another dialect has translated, as a gateway would.
 pub fn parse_tools(tools: Value, ask: &mut Ask) -> Refusable<()> {
-    read_tools(&Parser::Protobuf.check(tools, &TOOLS, "tools")?, ask);
+    let tools = Parser::Protobuf.check(tools, &TOOLS, "tools")?;
+    read_tools(&tools, ask);
     Ok(())
 }
 
 fn read_tools(tools: &Value, ask: &mut Ask) {
     for entry in items(tools) {
-        ask.tool = entry.get("computer_use").map(tool).or(ask.tool.take());
-        ask.functions
-            .extend(items(&entry["function_declarations"]).iter().map(function));
+        if let Some(settings) = entry.get("computer_use") {
+            ask.tool = Some(read_tool(settings));
+        }
+        for declaration in items(&entry["function_declarations"]) {
+            ask.functions.push(read_function(declaration));
+        }
     }
 }
 
-fn turn(content: &Value) -> Refusable<Turn> {
-    let by_model = match text(&content["role"]) {
-        "model" => true,
-        "" | "user" | "function" | "tool" => false,
+fn read_turn(content: &Value) -> Refusable<Turn> {
+    let role = match text(&content["role"]) {
+        "model" => Role::Model,
+        "" | "user" | "function" | "tool" => Role::User,
         _ => return Err(Refusal::invalid("Please use a valid role: user, model.")),
     };
-    let blob = |part: &Value| {
-        part.get("inline_data")
-            .map(|blob| image(text(&blob["data"])))
-    };
-    let mut turn = Turn {
-        by_model,
-        ..Turn::default()
-    };
+    let mut turn = Turn::new(role);
     for part in items(&content["parts"]) {
-        if let (Some(words), false) = (part["text"].as_str(), part["thought"] == true) {
-            turn.add_text(words);
-        }
-        turn.images.extend(blob(part).transpose()?);
-        if let Some(call) = part.get("function_call") {
-            if turn.calls.is_empty() {
-                turn.signature = part["thought_signature"].as_str().map(str::to_owned);
-            }
-            turn.calls.push(Call {
-                id: text(&call["id"]).into(),
-                ..Call::new(text(&call["name"]), call["args"].clone())
-            });
-        }
-        if let Some(response) = part.get("function_response") {
-            turn.results.push(Outcome {
-                call_id: text(&response["id"]).into(),
-                fields: response["response"]
-                    .as_object()
-                    .cloned()
-                    .unwrap_or_default(),
-                images: items(&response["parts"])
-                    .iter()
-                    .filter_map(blob)
-                    .collect::<Refusable<_>>()?,
-            });
-        }
+        read_part(part, &mut turn)?;
     }
     Ok(turn)
 }
 
-pub fn render(answer: &Answer) -> Value {
-    let mut usage = json!({"promptTokenCount": answer.input_tokens, "candidatesTokenCount": answer.output_tokens,
-        "thoughtsTokenCount": answer.thought_tokens, "totalTokenCount": answer.total_tokens(), "serviceTier": "standard"});
-    if let Some(counts) = usage.as_object_mut() {
-        counts.retain(|_, count| *count != 0);
-    }
-    let mut reply =
-        json!({"usageMetadata": usage, "modelVersion": answer.model, "responseId": answer.id});
-    let reason = match answer.ending {
-        Ending::Stop => "STOP",
-        Ending::Length => "MAX_TOKENS",
-        Ending::BlockedReply => "SAFETY",
-        Ending::MalformedCall => "MALFORMED_FUNCTION_CALL",
-        Ending::BlockedPrompt => {
-            reply["promptFeedback"] = json!({"blockReason": "SAFETY"});
-            return reply;
-        }
-    };
-    let mut parts: Vec<Value> = answer.parts.iter().map(render_part).collect();
-    let first_call = parts
-        .iter()
-        .position(|part| part.get("functionCall").is_some());
-    if let (Some(signed), Some(signature)) =
-        (first_call.or(parts.len().checked_sub(1)), &answer.signature)
+fn read_part(part: &Value, turn: &mut Turn) -> Refusable<()> {
+    if let Some(words) = part["text"].as_str()
+        && part["thought"] != true
     {
+        turn.add_text(words);
+    }
+    if let Some(blob) = part.get("inline_data") {
+        turn.images.push(read_blob(blob)?);
+    }
+    if let Some(given) = part.get("function_call") {
+        // Only the first call of a turn is signed.
+        if turn.calls.is_empty() {
+            turn.signature = optional_text(&part["thought_signature"]);
+        }
+        let call = Call::new(text(&given["name"]), given["args"].clone());
+        turn.calls.push(call.with_id(text(&given["id"])));
+    }
+    if let Some(response) = part.get("function_response") {
+        turn.results.push(read_result(response)?);
+    }
+    Ok(())
+}
+
+fn read_result(response: &Value) -> Refusable<CallResult> {
+    let mut result = CallResult::new(text(&response["id"]));
+    if let Value::Object(fields) = &response["response"] {
+        result.fields = fields.clone();
+    }
+    for part in items(&response["parts"]) {
+        if let Some(blob) = part.get("inline_data") {
+            result.images.push(read_blob(blob)?);
+        }
+    }
+    Ok(result)
+}
+
+fn read_blob(blob: &Value) -> Refusable<Bytes> {
+    read_image(text(&blob["data"]))
+}
+
+// Replies
+
+fn render_usage(answer: &Answer) -> Value {
+    let counts = [
+        ("promptTokenCount", answer.input_tokens),
+        ("candidatesTokenCount", answer.output_tokens),
+        ("thoughtsTokenCount", answer.thought_tokens),
+        ("totalTokenCount", answer.total_tokens()),
+    ];
+    let mut usage = json!({});
+    for (key, count) in counts {
+        // Protobuf leaves out a field that is 0.
+        if count != 0 {
+            usage[key] = count.into();
+        }
+    }
+    usage["serviceTier"] = "standard".into();
+    usage
+}
+
+/// `None` for a blocked prompt, which gets no candidate.
+fn finish_reason(ending: Ending) -> Option<&'static str> {
+    match ending {
+        Ending::Stop => Some("STOP"),
+        Ending::Length => Some("MAX_TOKENS"),
+        Ending::BlockedReply => Some("SAFETY"),
+        Ending::MalformedCall => Some("MALFORMED_FUNCTION_CALL"),
+        Ending::BlockedPrompt => None,
+    }
+}
+
+fn render_candidate(answer: &Answer, finish_reason: &str) -> Value {
+    let content = render_content(answer);
+    let mut candidate = json!({"content": content, "finishReason": finish_reason, "index": 0});
+    if answer.has_calls() {
+        candidate["finishMessage"] = "Model generated function call(s).".into();
+    }
+    candidate
+}
+
+fn render_content(answer: &Answer) -> Value {
+    if answer.parts.is_empty() {
+        return json!({});
+    }
+    let mut parts: Vec<Value> = answer.parts.iter().map(render_part).collect();
+    if let Some(signature) = &answer.signature {
+        // The signature goes on the first call or, without calls, on the last part.
+        let is_call = |part: &Part| matches!(part, Part::Call(_));
+        let first_call = answer.parts.iter().position(is_call);
+        let signed = first_call.unwrap_or(parts.len() - 1);
         parts[signed]["thoughtSignature"] = signature.as_str().into();
     }
-    let content = if parts.is_empty() {
-        json!({})
-    } else {
-        json!({"parts": parts, "role": "model"})
-    };
-    reply["candidates"] = json!([{"content": content, "finishReason": reason, "index": 0}]);
-    if first_call.is_some() {
-        reply["candidates"][0]["finishMessage"] = "Model generated function call(s).".into();
-    }
-    reply
+    json!({"parts": parts, "role": "model"})
 }
 
 fn render_part(part: &Part) -> Value {
@@ -258,38 +333,45 @@ fn render_part(part: &Part) -> Value {
     }
 }
 
-pub fn events(reply: &Value) -> Vec<Frame> {
+// Streams
+
+/// One chunk for each call, thought and piece of text, and a last one with the finish reason.
+fn chunks(reply: &Value) -> Vec<Value> {
     let Some(candidate) = reply["candidates"].get(0) else {
-        return vec![Frame::data(reply.clone())];
+        return vec![reply.clone()];
     };
-    let chunk = |candidate: Value| {
-        let mut chunk = reply.clone();
-        chunk["candidates"] = json!([candidate]);
-        Frame::data(chunk)
-    };
-    let content = |part: Value| json!({"parts": [part], "role": "model"});
-    let mut closing = json!({"text": ""});
-    let mut frames = Vec::new();
+    let mut chunks = Vec::new();
+    let mut last_part = json!({"text": ""});
     for part in items(&candidate["content"]["parts"]) {
-        let mut parts = vec![part.clone()];
-        if let (Some(words), None) = (part["text"].as_str(), part.get("thought")) {
-            parts = pieces(words)
-                .into_iter()
-                .map(|piece| json!({"text": piece}))
-                .collect();
-            // A text reply's signature comes last, on a part that looks empty.
-            if let Some(signature) = part.get("thoughtSignature") {
-                closing["thoughtSignature"] = signature.clone();
-            }
+        let is_plain_text = part["text"].is_string() && part.get("thought").is_none();
+        if !is_plain_text {
+            chunks.push(chunk(reply, part.clone()));
+            continue;
         }
-        frames.extend(
-            parts
-                .into_iter()
-                .map(|part| chunk(json!({"content": content(part), "index": 0}))),
-        );
+        for piece in stream_pieces(text(&part["text"])) {
+            chunks.push(chunk(reply, json!({"text": piece})));
+        }
+        // A text reply's signature comes last, on a part that looks empty.
+        if let Some(signature) = part.get("thoughtSignature") {
+            last_part["thoughtSignature"] = signature.clone();
+        }
     }
     let mut last = candidate.clone();
-    last["content"] = content(closing);
-    frames.push(chunk(last));
-    frames
+    last["content"] = content_of(last_part);
+    chunks.push(with_candidate(reply, last));
+    chunks
+}
+
+fn chunk(reply: &Value, part: Value) -> Value {
+    with_candidate(reply, json!({"content": content_of(part), "index": 0}))
+}
+
+fn content_of(part: Value) -> Value {
+    json!({"parts": [part], "role": "model"})
+}
+
+fn with_candidate(reply: &Value, candidate: Value) -> Value {
+    let mut chunk = reply.clone();
+    chunk["candidates"] = json!([candidate]);
+    chunk
 }

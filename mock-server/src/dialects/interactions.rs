@@ -4,13 +4,84 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
+use super::codec::Codec;
+use super::reading::{items, optional_text, read_function, read_image, read_tool, text};
 use super::shape::Shape::{self, Any, Bool, Enum, List, Number, Object, Struct, Tagged, Text};
 use super::shape::{Fields, Parser};
-use super::{function, image, items, pieces, text, tool};
-use crate::conversation::{Answer, Ask, Call, Choice, Ending, Outcome, Part, Turn};
-use crate::http::Frame;
+use super::writing::stream_pieces;
+use crate::conversation::{Answer, Ask, Call, CallResult, Ending, Part, Role, ToolChoice, Turn};
+use crate::http::{Frame, Incoming, Outgoing};
 use crate::refusal::{Refusable, Refusal};
-use crate::route::RequestTarget;
+use crate::route::{Host, RequestTarget};
+use crate::rules::DialectRules;
+
+const FINAL_EVENT: &str = "interaction.completed";
+const BLOCKED: &str = "Request blocked due to safety violations (harmful content). \
+    Please modify your input and retry.";
+const MALFORMED_CALL: &str = "The model generated a malformed function call.";
+
+pub struct Interactions;
+
+impl Codec for Interactions {
+    fn parse(&self, mut body: Value, target: &RequestTarget) -> Refusable<Ask> {
+        if target.version == "v1" {
+            refuse_bare_blocks(&body["input"])?;
+        }
+        body["input"] = input_as_list(body["input"].take())?;
+        let body = Parser::Interactions.check(body, &REQUEST, "")?;
+        read_request(&body)
+    }
+
+    fn render(&self, ask: &Ask, answer: &Answer) -> Refusable<Value> {
+        let status = render_status(answer)?;
+        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        let mut reply = json!({
+            "status": status,
+            "usage": render_usage(answer),
+            "created": now,
+            "updated": now,
+            "service_tier": "standard",
+            "steps": render_steps(answer),
+            "object": "interaction",
+            "model": answer.model,
+        });
+        if ask.store {
+            reply["id"] = format!("v1_{}", answer.id).into();
+        }
+        Ok(reply)
+    }
+
+    fn stream(&self, reply: &Value, _: &Incoming) -> Outgoing {
+        let mut frames = opening_events(reply);
+        for (index, step) in items(&reply["steps"]).iter().enumerate() {
+            frames.extend(step_events(index, step));
+        }
+        frames.push(final_event(reply));
+        frames.push(Frame::Raw("event: done\ndata: [DONE]\n\n".into()));
+        Outgoing::events(frames)
+    }
+
+    fn is_final_event(&self, event: &Value) -> bool {
+        event["event_type"] == FINAL_EVENT || event["type"] == FINAL_EVENT
+    }
+
+    fn error_body(&self, refusal: &Refusal, _: Host) -> Value {
+        if refusal.is_from_front_end {
+            return json!([refusal.google_body()]);
+        }
+        json!({"error": {"message": refusal.message, "code": refusal.code()}})
+    }
+
+    fn rules(&self) -> DialectRules {
+        DialectRules {
+            counts_results: false,
+            explains_missing_signature: false,
+            detection_needs_png: true,
+        }
+    }
+}
+
+// Requests
 
 const TEXT: Fields = &[("text", Text), ("annotations", Any)];
 const IMAGE: Fields = &[
@@ -102,190 +173,235 @@ const REQUEST: Shape = Object(&[
     ("labels", Struct),
 ]);
 
-pub fn parse(mut body: Value, route: &RequestTarget) -> Refusable<Ask> {
-    let bare_list = items(&body["input"])
-        .iter()
-        .position(|item| item["type"] == "text" || item["type"] == "image");
-    if let (Some(at), "v1") = (bare_list, route.version.as_str()) {
-        return Err(Refusal::invalid(format!(
-            "The value '{}' is not supported for 'input[{at}].type' in v1, it is available in v1beta.",
-            text(&body["input"][at]["type"])
-        )));
-    }
-    body["input"] = match body["input"].take() {
-        Value::Null => return Err(Refusal::invalid("Missing input.")),
-        Value::String(words) => json!([{"type": "text", "text": words}]),
-        Value::Object(block) => json!([block]),
-        list => list,
-    };
-    let body = Parser::Interactions.check(body, &REQUEST, "")?;
-    let config = &body["generation_config"];
-    let tools = |kind: &'static str| {
-        items(&body["tools"])
-            .iter()
-            .filter(move |entry| entry["type"] == kind)
-    };
-    let mut ask = Ask {
-        model: text(&body["model"]).into(),
-        system: text(&body["system_instruction"]).into(),
-        tool: tools("computer_use").next().map(tool),
-        functions: tools("function").map(function).collect(),
-        choice: match text(&config["tool_choice"]) {
-            "any" => Choice::Forced,
-            "none" => Choice::Forbidden,
-            _ => Choice::Auto,
-        },
-        max_output_tokens: config["max_output_tokens"].as_u64(),
-        thinking_level: text(&config["thinking_level"]).into(),
-        thought_summaries: config["thinking_summaries"] == "auto",
-        turns: Vec::new(),
-        stream: body["stream"] == true,
-        store: body["store"] != false,
-        previous: body["previous_interaction_id"].as_str().map(str::to_owned),
-    };
-    for step in items(&body["input"]) {
-        let by_model = ["model_output", "thought", "function_call"].contains(&text(&step["type"]));
-        read(step, ask.turn(by_model))?;
-    }
-    Ok(ask)
-}
-
-fn read(item: &Value, turn: &mut Turn) -> Refusable<()> {
-    match text(&item["type"]) {
-        "text" => turn.add_text(text(&item["text"])),
-        "image" => turn.images.push(image(text(&item["data"]))?),
-        "thought" => {
-            turn.signature = item["signature"]
-                .as_str()
-                .map(str::to_owned)
-                .or(turn.signature.take())
+/// In v1, a list of input holds only steps. Text and images must be inside one.
+fn refuse_bare_blocks(input: &Value) -> Refusable<()> {
+    for (index, item) in items(input).iter().enumerate() {
+        if let kind @ ("text" | "image") = text(&item["type"]) {
+            return Err(Refusal::invalid(format!(
+                "The value '{kind}' is not supported for 'input[{index}].type' in v1, \
+                 it is available in v1beta."
+            )));
         }
-        "function_call" => {
-            turn.calls.push(Call {
-                id: text(&item["id"]).into(),
-                ..Call::new(text(&item["name"]), item["arguments"].clone())
-            });
-        }
-        "function_result" => turn.results.push(outcome(item)?),
-        _ => items(&item["content"])
-            .iter()
-            .try_for_each(|block| read(block, turn))?,
     }
     Ok(())
 }
 
-fn outcome(step: &Value) -> Refusable<Outcome> {
-    let mut outcome = Outcome {
-        call_id: text(&step["call_id"]).into(),
-        ..Outcome::default()
+fn input_as_list(input: Value) -> Refusable<Value> {
+    match input {
+        Value::Null => Err(Refusal::invalid("Missing input.")),
+        Value::String(words) => Ok(json!([{"type": "text", "text": words}])),
+        Value::Object(_) => Ok(Value::Array(vec![input])),
+        _ => Ok(input),
+    }
+}
+
+fn read_request(body: &Value) -> Refusable<Ask> {
+    let config = &body["generation_config"];
+    let mut ask = Ask {
+        model: text(&body["model"]).into(),
+        system: text(&body["system_instruction"]).into(),
+        tool_choice: match text(&config["tool_choice"]) {
+            "any" => ToolChoice::Forced,
+            "none" => ToolChoice::Forbidden,
+            _ => ToolChoice::Auto,
+        },
+        max_output_tokens: config["max_output_tokens"].as_u64(),
+        thinking_level: text(&config["thinking_level"]).into(),
+        thought_summaries: config["thinking_summaries"] == "auto",
+        stream: body["stream"] == true,
+        store: body["store"] != false,
+        previous_id: optional_text(&body["previous_interaction_id"]),
+        ..Ask::default()
     };
-    match &step["result"] {
-        Value::Object(fields) => outcome.fields = fields.clone(),
-        Value::String(words) => outcome.add_text(words),
-        blocks => {
-            for block in items(blocks) {
-                match text(&block["type"]) {
-                    "image" => outcome.images.push(image(text(&block["data"]))?),
-                    "text" => outcome.add_text(text(&block["text"])),
-                    other => {
-                        return Err(Refusal::invalid(format!(
-                            "The value '{other}' is not supported for 'type' at 'result'."
-                        )));
-                    }
-                }
+    for entry in items(&body["tools"]) {
+        match text(&entry["type"]) {
+            "computer_use" if ask.tool.is_none() => ask.tool = Some(read_tool(entry)),
+            "function" => ask.functions.push(read_function(entry)),
+            _ => {}
+        }
+    }
+    for step in items(&body["input"]) {
+        let role = match text(&step["type"]) {
+            "model_output" | "thought" | "function_call" => Role::Model,
+            _ => Role::User,
+        };
+        read_item(step, ask.open_turn(role))?;
+    }
+    Ok(ask)
+}
+
+/// Reads a step, or a block inside one, into `turn`.
+fn read_item(item: &Value, turn: &mut Turn) -> Refusable<()> {
+    match text(&item["type"]) {
+        "text" => turn.add_text(text(&item["text"])),
+        "image" => turn.images.push(read_image(text(&item["data"]))?),
+        "thought" => {
+            if let Some(signature) = optional_text(&item["signature"]) {
+                turn.signature = Some(signature);
+            }
+        }
+        "function_call" => {
+            let call = Call::new(text(&item["name"]), item["arguments"].clone());
+            turn.calls.push(call.with_id(text(&item["id"])));
+        }
+        "function_result" => turn.results.push(read_result(item)?),
+        _ => {
+            for block in items(&item["content"]) {
+                read_item(block, turn)?;
             }
         }
     }
-    Ok(outcome)
+    Ok(())
 }
 
-pub fn render(ask: &Ask, answer: &Answer) -> Refusable<Value> {
-    let status = match answer.ending {
-        Ending::Stop if answer.calls().next().is_some() => "requires_action",
-        Ending::Stop => "completed",
-        Ending::Length => "incomplete",
+fn read_result(step: &Value) -> Refusable<CallResult> {
+    let mut result = CallResult::new(text(&step["call_id"]));
+    match &step["result"] {
+        Value::Object(fields) => result.fields = fields.clone(),
+        Value::String(words) => result.add_text(words),
+        Value::Array(blocks) => {
+            for block in blocks {
+                read_result_block(block, &mut result)?;
+            }
+        }
+        _ => {}
+    }
+    Ok(result)
+}
+
+fn read_result_block(block: &Value, result: &mut CallResult) -> Refusable<()> {
+    match text(&block["type"]) {
+        "image" => result.images.push(read_image(text(&block["data"]))?),
+        "text" => result.add_text(text(&block["text"])),
+        other => {
+            let message = format!("The value '{other}' is not supported for 'type' at 'result'.");
+            return Err(Refusal::invalid(message));
+        }
+    }
+    Ok(())
+}
+
+// Replies
+
+fn render_status(answer: &Answer) -> Refusable<&'static str> {
+    match answer.ending {
+        Ending::Stop if answer.has_calls() => Ok("requires_action"),
+        Ending::Stop => Ok("completed"),
+        Ending::Length => Ok("incomplete"),
         Ending::MalformedCall => {
-            return Err(
-                Refusal::invalid("The model generated a malformed function call.")
-                    .code("malformed_function_call"),
-            );
+            Err(Refusal::invalid(MALFORMED_CALL).with_code("malformed_function_call"))
         }
         Ending::BlockedPrompt | Ending::BlockedReply => {
-            let message = "Request blocked due to safety violations (harmful content). Please modify your input and retry.";
-            return Err(Refusal::invalid(message).code("safety"));
-        }
-    };
-    let mut steps: Vec<Value> = answer
-        .signature
-        .iter()
-        .map(|signature| json!({"signature": signature, "type": "thought"}))
-        .collect();
-    for part in &answer.parts {
-        match (part, steps.first_mut()) {
-            (Part::Thought(summary), Some(thought)) => thought["summary"] = json!([{"type": "text", "text": summary}]),
-            (Part::Thought(_), None) => {}
-            (Part::Text(words), _) => {
-                steps.push(json!({"content": [{"text": words, "type": "text"}], "type": "model_output"}))
-            }
-            (Part::Call(call), _) => {
-                steps.push(json!({"id": call.id, "type": "function_call", "name": call.name, "arguments": call.args}))
-            }
+            Err(Refusal::invalid(BLOCKED).with_code("safety"))
         }
     }
-    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-    let usage = json!({"total_tokens": answer.total_tokens(), "total_input_tokens": answer.input_tokens, "total_cached_tokens": 0,
-        "total_output_tokens": answer.output_tokens, "total_tool_use_tokens": 0, "total_thought_tokens": answer.thought_tokens});
-    let mut reply = json!({"status": status, "usage": usage, "created": now, "updated": now, "service_tier": "standard",
-        "steps": steps, "object": "interaction", "model": answer.model});
-    if ask.store {
-        reply["id"] = format!("v1_{}", answer.id).into();
-    }
-    Ok(reply)
 }
 
-pub fn events(reply: &Value) -> Vec<Frame> {
-    let mut frames = Vec::new();
-    let mut emit = |kind: &str, mut data: Value| {
-        data["event_type"] = kind.into();
-        frames.push(Frame::Event {
-            name: Some(kind.into()),
-            data,
-        });
-    };
-    let mut opening = json!({"object": "interaction", "model": reply["model"]});
+fn render_usage(answer: &Answer) -> Value {
+    json!({
+        "total_tokens": answer.total_tokens(),
+        "total_input_tokens": answer.input_tokens,
+        "total_cached_tokens": 0,
+        "total_output_tokens": answer.output_tokens,
+        "total_tool_use_tokens": 0,
+        "total_thought_tokens": answer.thought_tokens,
+    })
+}
+
+fn render_steps(answer: &Answer) -> Vec<Value> {
+    let mut steps = Vec::new();
+    if let Some(signature) = &answer.signature {
+        steps.push(json!({"signature": signature, "type": "thought"}));
+    }
+    for part in &answer.parts {
+        match part {
+            // A summary has no step of its own. It belongs to the signed thought.
+            Part::Thought(summary) => {
+                if let Some(thought) = steps.first_mut() {
+                    thought["summary"] = json!([{"type": "text", "text": summary}]);
+                }
+            }
+            Part::Text(words) => steps.push(json!({
+                "content": [{"text": words, "type": "text"}],
+                "type": "model_output",
+            })),
+            Part::Call(call) => steps.push(json!({
+                "id": call.id,
+                "type": "function_call",
+                "name": call.name,
+                "arguments": call.args,
+            })),
+        }
+    }
+    steps
+}
+
+// Streams
+
+fn event(kind: &str, mut data: Value) -> Frame {
+    data["event_type"] = kind.into();
+    Frame::named(kind, data)
+}
+
+fn opening_events(reply: &Value) -> Vec<Frame> {
+    let mut interaction = json!({"object": "interaction", "model": reply["model"]});
     let mut update = json!({"status": "in_progress"});
     if let Some(id) = reply.get("id") {
-        (opening["id"], opening["status"], update["interaction_id"]) =
-            (id.clone(), "in_progress".into(), id.clone());
+        interaction["id"] = id.clone();
+        interaction["status"] = "in_progress".into();
+        update["interaction_id"] = id.clone();
     }
-    emit("interaction.created", json!({"interaction": opening}));
-    emit("interaction.status_update", update);
-    for (index, step) in items(&reply["steps"]).iter().enumerate() {
-        let mut start = json!({"type": step["type"]});
-        let deltas: Vec<Value> = match text(&step["type"]) {
-            "thought" => items(&step["summary"])
-                .iter()
-                .map(|block| json!({"content": block, "type": "thought_summary"}))
-                .chain([json!({"signature": step["signature"], "type": "thought_signature"})])
-                .collect(),
-            "function_call" => {
-                start = json!({"id": step["id"], "type": "function_call", "name": step["name"], "arguments": {}});
-                vec![json!({"arguments": step["arguments"].to_string(), "type": "arguments_delta"})]
-            }
-            _ => pieces(text(&step["content"][0]["text"]))
-                .iter()
-                .map(|piece| json!({"text": piece, "type": "text"}))
-                .collect(),
-        };
-        emit("step.start", json!({"index": index, "step": start}));
-        deltas
-            .into_iter()
-            .for_each(|delta| emit("step.delta", json!({"index": index, "delta": delta})));
-        emit("step.stop", json!({"index": index}));
+    vec![
+        event("interaction.created", json!({"interaction": interaction})),
+        event("interaction.status_update", update),
+    ]
+}
+
+fn step_events(index: usize, step: &Value) -> Vec<Frame> {
+    let start = json!({"index": index, "step": empty_step(step)});
+    let mut frames = vec![event("step.start", start)];
+    for delta in step_deltas(step) {
+        frames.push(event("step.delta", json!({"index": index, "delta": delta})));
     }
-    let mut closing = reply.as_object().cloned().unwrap_or_default();
-    closing.shift_remove("steps");
-    emit("interaction.completed", json!({"interaction": closing}));
-    frames.push(Frame::Raw("event: done\ndata: [DONE]\n\n".into()));
+    frames.push(event("step.stop", json!({"index": index})));
     frames
+}
+
+/// The step as it is before its first delta.
+fn empty_step(step: &Value) -> Value {
+    if step["type"] == "function_call" {
+        json!({"id": step["id"], "type": "function_call", "name": step["name"], "arguments": {}})
+    } else {
+        json!({"type": step["type"]})
+    }
+}
+
+fn step_deltas(step: &Value) -> Vec<Value> {
+    let mut deltas = Vec::new();
+    match text(&step["type"]) {
+        "thought" => {
+            for block in items(&step["summary"]) {
+                deltas.push(json!({"content": block, "type": "thought_summary"}));
+            }
+            deltas.push(json!({"signature": step["signature"], "type": "thought_signature"}));
+        }
+        "function_call" => {
+            let arguments = step["arguments"].to_string();
+            deltas.push(json!({"arguments": arguments, "type": "arguments_delta"}));
+        }
+        _ => {
+            for piece in stream_pieces(text(&step["content"][0]["text"])) {
+                deltas.push(json!({"text": piece, "type": "text"}));
+            }
+        }
+    }
+    deltas
+}
+
+fn final_event(reply: &Value) -> Frame {
+    let mut interaction = reply.clone();
+    if let Value::Object(fields) = &mut interaction {
+        fields.shift_remove("steps");
+    }
+    event(FINAL_EVENT, json!({"interaction": interaction}))
 }

@@ -1,144 +1,246 @@
-//! Responses. Google does not serve it, so the mapping is this project's own: actions are function
-//! calls, and the signature is the `encrypted_content` of a reasoning item.
+//! OpenAI's Responses.
+//!
+//! Google does not serve it, so the mapping is this project's own: actions are function calls,
+//! and the signature is the `encrypted_content` of a reasoning item.
 
 use serde_json::{Value, json};
 
-use super::openai::{begin, read_call, read_message, read_result};
-use super::{items, pieces, text, unix_time};
-use crate::conversation::{Answer, Ask, Ending, Part};
-use crate::http::Frame;
+use super::codec::Codec;
+use super::openai;
+use super::reading::{items, optional_text, text};
+use super::writing::{stream_pieces, unix_time};
+use crate::conversation::{Answer, Ask, Ending, Part, Role};
+use crate::http::{Frame, Incoming, Outgoing};
 use crate::refusal::{Refusable, Refusal};
+use crate::route::{Host, RequestTarget};
 
-pub fn parse(body: Value) -> Refusable<Ask> {
-    let mut ask = begin(&body)?;
-    ask.system = text(&body["instructions"]).into();
-    ask.store = body["store"] != false;
-    ask.previous = body["previous_response_id"].as_str().map(str::to_owned);
-    if let Some(words) = body["input"].as_str() {
-        ask.turn(false).add_text(words);
+const FINAL_EVENTS: [&str; 3] = [
+    "response.completed",
+    "response.incomplete",
+    "response.failed",
+];
+
+pub struct Responses;
+
+impl Codec for Responses {
+    fn parse(&self, body: Value, _: &RequestTarget) -> Refusable<Ask> {
+        let mut ask = openai::read_settings(&body)?;
+        ask.system = text(&body["instructions"]).into();
+        ask.store = body["store"] != false;
+        ask.previous_id = optional_text(&body["previous_response_id"]);
+        if let Some(words) = body["input"].as_str() {
+            ask.open_turn(Role::User).add_text(words);
+        }
+        for item in items(&body["input"]) {
+            read_item(item, &mut ask)?;
+        }
+        Ok(ask)
     }
-    for item in items(&body["input"]) {
-        match text(&item["type"]) {
-            "" | "message" => read_message(item, &mut ask)?,
-            "reasoning" => {
-                ask.turn(true).signature = item["encrypted_content"].as_str().map(str::to_owned)
-            }
-            "function_call" => read_call(&item["call_id"], item, ask.turn(true))?,
-            "function_call_output" => read_result(&item["call_id"], &item["output"], &mut ask)?,
-            other => {
-                return Err(Refusal::invalid(format!(
-                    "The item type '{other}' is not supported."
-                )));
-            }
+
+    fn render(&self, ask: &Ask, answer: &Answer) -> Refusable<Value> {
+        let mut reply = json!({
+            "id": format!("resp_{}", answer.id),
+            "object": "response",
+            "created_at": unix_time(),
+            "model": answer.model,
+            "status": "completed",
+            "error": null,
+            "incomplete_details": null,
+            "output": render_output(answer),
+            "parallel_tool_calls": true,
+            "tool_choice": "auto",
+            "tools": [],
+            "store": ask.store,
+            "usage": render_usage(answer),
+        });
+        set_ending(&mut reply, answer.ending);
+        Ok(reply)
+    }
+
+    fn stream(&self, reply: &Value, _: &Incoming) -> Outgoing {
+        let mut events = Events::default();
+        let opening = in_progress(reply);
+        events.push("created", json!({"response": opening}));
+        events.push("in_progress", json!({"response": opening}));
+        for (index, item) in items(&reply["output"]).iter().enumerate() {
+            events.push_item(index, item);
+        }
+        events.push(text(&reply["status"]), json!({"response": reply}));
+        Outgoing::events(events.frames)
+    }
+
+    fn is_final_event(&self, event: &Value) -> bool {
+        FINAL_EVENTS.contains(&text(&event["type"]))
+    }
+
+    fn error_body(&self, refusal: &Refusal, host: Host) -> Value {
+        openai::error_body(refusal, host)
+    }
+
+    fn not_stored(&self) -> Refusal {
+        Refusal::invalid("Previous response not found.").with_code("previous_response_not_found")
+    }
+}
+
+// Requests
+
+fn read_item(item: &Value, ask: &mut Ask) -> Refusable<()> {
+    let call_id = text(&item["call_id"]);
+    match text(&item["type"]) {
+        "" | "message" => openai::read_message(item, ask),
+        "reasoning" => {
+            ask.open_turn(Role::Model).signature = optional_text(&item["encrypted_content"]);
+            Ok(())
+        }
+        "function_call" => openai::read_call(call_id, item, ask.open_turn(Role::Model)),
+        "function_call_output" => openai::read_result(call_id, &item["output"], ask),
+        other => {
+            let message = format!("The item type '{other}' is not supported.");
+            Err(Refusal::invalid(message))
         }
     }
-    Ok(ask)
 }
 
-pub fn render(ask: &Ask, answer: &Answer) -> Value {
+// Replies
+
+fn render_output(answer: &Answer) -> Vec<Value> {
     let id = &answer.id;
-    let reasoning = |signature| json!({"type": "reasoning", "id": format!("rs_{id}"), "summary": [], "encrypted_content": signature});
-    let mut output: Vec<Value> = answer.signature.iter().map(reasoning).collect();
-    for (at, part) in answer.parts.iter().enumerate() {
-        output.push(match part {
-            Part::Thought(_) => continue,
-            Part::Text(words) => {
-                json!({"type": "message", "id": format!("msg_{id}{at}"), "role": "assistant", "status": "completed",
-                "content": [{"type": "output_text", "text": words, "annotations": []}]})
-            }
-            Part::Call(call) => {
-                json!({"type": "function_call", "id": format!("fc_{id}{at}"), "call_id": call.id, "name": call.name,
-                "arguments": json!(call.args).to_string(), "status": "completed"})
-            }
-        });
+    let mut output = Vec::new();
+    if let Some(signature) = &answer.signature {
+        output.push(json!({
+            "type": "reasoning",
+            "id": format!("rs_{id}"),
+            "summary": [],
+            "encrypted_content": signature,
+        }));
     }
-    let (status, incomplete, error) = match answer.ending {
-        Ending::Stop => ("completed", None, None),
-        Ending::Length => (
-            "incomplete",
-            Some(json!({"reason": "max_output_tokens"})),
-            None,
-        ),
-        Ending::BlockedPrompt | Ending::BlockedReply => (
-            "incomplete",
-            Some(json!({"reason": "content_filter"})),
-            None,
-        ),
-        Ending::MalformedCall => (
-            "failed",
-            None,
-            Some(json!({"code": "server_error", "message": "MALFORMED_FUNCTION_CALL"})),
-        ),
-    };
-    json!({"id": format!("resp_{id}"), "object": "response", "created_at": unix_time(), "model": answer.model, "status": status,
-        "error": error, "incomplete_details": incomplete, "output": output, "parallel_tool_calls": true, "tool_choice": "auto",
-        "tools": [], "store": ask.store,
-        "usage": {"input_tokens": answer.input_tokens, "input_tokens_details": {"cached_tokens": 0},
-            "output_tokens": answer.output_tokens + answer.thought_tokens,
-            "output_tokens_details": {"reasoning_tokens": answer.thought_tokens}, "total_tokens": answer.total_tokens()}})
+    for (index, part) in answer.parts.iter().enumerate() {
+        match part {
+            Part::Thought(_) => {}
+            Part::Text(words) => output.push(json!({
+                "type": "message",
+                "id": format!("msg_{id}{index}"),
+                "role": "assistant",
+                "status": "completed",
+                "content": [output_text(words)],
+            })),
+            Part::Call(call) => output.push(json!({
+                "type": "function_call",
+                "id": format!("fc_{id}{index}"),
+                "call_id": call.id,
+                "name": call.name,
+                "arguments": openai::arguments_text(call),
+                "status": "completed",
+            })),
+        }
+    }
+    output
 }
 
-pub fn events(reply: &Value) -> Vec<Frame> {
-    let mut frames = Vec::new();
-    let mut emit = |kind: &str, mut data: Value| {
-        let kind = format!("response.{kind}");
-        (data["type"], data["sequence_number"]) = (kind.as_str().into(), frames.len().into());
-        frames.push(Frame::Event {
-            name: Some(kind),
-            data,
-        });
-    };
+fn output_text(words: &str) -> Value {
+    json!({"type": "output_text", "text": words, "annotations": []})
+}
+
+fn render_usage(answer: &Answer) -> Value {
+    json!({
+        "input_tokens": answer.input_tokens,
+        "input_tokens_details": {"cached_tokens": 0},
+        "output_tokens": answer.output_tokens + answer.thought_tokens,
+        "output_tokens_details": {"reasoning_tokens": answer.thought_tokens},
+        "total_tokens": answer.total_tokens(),
+    })
+}
+
+fn set_ending(reply: &mut Value, ending: Ending) {
+    match ending {
+        Ending::Stop => {}
+        Ending::Length => {
+            reply["status"] = "incomplete".into();
+            reply["incomplete_details"] = json!({"reason": "max_output_tokens"});
+        }
+        Ending::BlockedPrompt | Ending::BlockedReply => {
+            reply["status"] = "incomplete".into();
+            reply["incomplete_details"] = json!({"reason": "content_filter"});
+        }
+        Ending::MalformedCall => {
+            reply["status"] = "failed".into();
+            reply["error"] = json!({"code": "server_error", "message": "MALFORMED_FUNCTION_CALL"});
+        }
+    }
+}
+
+// Streams
+
+/// The reply as it is before the model has produced anything.
+fn in_progress(reply: &Value) -> Value {
     let mut opening = reply.clone();
-    (opening["status"], opening["output"]) = ("in_progress".into(), json!([]));
-    (
-        opening["usage"],
-        opening["error"],
-        opening["incomplete_details"],
-    ) = (Value::Null, Value::Null, Value::Null);
-    emit("created", json!({"response": opening}));
-    emit("in_progress", json!({"response": opening}));
-    for (index, item) in items(&reply["output"]).iter().enumerate() {
-        let within = |key: &str, value: Value| json!({"item_id": item["id"], "output_index": index, "content_index": 0, key: value});
-        let mut empty = item.clone();
-        let mut inside = Vec::new();
+    opening["status"] = "in_progress".into();
+    opening["output"] = json!([]);
+    for key in ["usage", "error", "incomplete_details"] {
+        opening[key] = Value::Null;
+    }
+    opening
+}
+
+/// The output item as it is before its first delta.
+fn empty_item(item: &Value) -> Value {
+    let mut empty = item.clone();
+    match text(&item["type"]) {
+        "function_call" => empty["arguments"] = "".into(),
+        "message" => empty["content"] = json!([]),
+        _ => {}
+    }
+    empty
+}
+
+/// The events of one stream, which are numbered as they are added.
+#[derive(Default)]
+struct Events {
+    frames: Vec<Frame>,
+}
+
+impl Events {
+    fn push(&mut self, kind: &str, mut data: Value) {
+        let name = format!("response.{kind}");
+        data["type"] = name.as_str().into();
+        data["sequence_number"] = self.frames.len().into();
+        self.frames.push(Frame::named(&name, data));
+    }
+
+    fn push_item(&mut self, index: usize, item: &Value) {
+        let added = json!({"output_index": index, "item": empty_item(item)});
+        self.push("output_item.added", added);
+        self.push_item_content(index, item);
+        let done = json!({"output_index": index, "item": item});
+        self.push("output_item.done", done);
+    }
+
+    fn push_item_content(&mut self, index: usize, item: &Value) {
+        let mut push = |kind: &str, key: &str, value: Value| {
+            let data = json!({
+                "item_id": item["id"],
+                "output_index": index,
+                "content_index": 0,
+                key: value,
+            });
+            self.push(kind, data);
+        };
         if item["type"] == "function_call" {
-            empty["arguments"] = "".into();
-            inside.push((
-                "function_call_arguments.delta",
-                within("delta", item["arguments"].clone()),
-            ));
-            inside.push((
+            let arguments = &item["arguments"];
+            push("function_call_arguments.delta", "delta", arguments.clone());
+            push(
                 "function_call_arguments.done",
-                within("arguments", item["arguments"].clone()),
-            ));
+                "arguments",
+                arguments.clone(),
+            );
         } else if item["type"] == "message" {
             let part = &item["content"][0];
-            empty["content"] = json!([]);
-            inside.push((
-                "content_part.added",
-                within(
-                    "part",
-                    json!({"type": "output_text", "text": "", "annotations": []}),
-                ),
-            ));
-            inside.extend(
-                pieces(text(&part["text"]))
-                    .into_iter()
-                    .map(|piece| ("output_text.delta", within("delta", piece.into()))),
-            );
-            inside.push(("output_text.done", within("text", part["text"].clone())));
-            inside.push(("content_part.done", within("part", part.clone())));
+            push("content_part.added", "part", output_text(""));
+            for piece in stream_pieces(text(&part["text"])) {
+                push("output_text.delta", "delta", piece.into());
+            }
+            push("output_text.done", "text", part["text"].clone());
+            push("content_part.done", "part", part.clone());
         }
-        emit(
-            "output_item.added",
-            json!({"output_index": index, "item": empty}),
-        );
-        inside.into_iter().for_each(|(kind, data)| emit(kind, data));
-        emit(
-            "output_item.done",
-            json!({"output_index": index, "item": item}),
-        );
     }
-    emit(text(&reply["status"]), json!({"response": reply}));
-    frames
 }

@@ -2,280 +2,302 @@
 
 use serde_json::{Value, json};
 
-use super::Effect::{Answer, Reply, Request, Response};
-use super::edit::{self, SIGNATURES};
-use super::{ALL, CHAT, Fault, GENERATE_AND_CHAT, INTERACTIONS, OPENAI, Passing, STORING, fault};
-use crate::http::{Body, base64, unbase64};
-use crate::route::Dialect;
+use super::edit::calls::SIGNATURE_KEYS;
+use super::edit::json::{each_string, remove, remove_everywhere};
+use super::edit::request::{
+    each_image, each_result_blocks, each_result_fields, has_results, history, is_image,
+};
+use super::fault::Effect::{Intercept, Reply, Request, RequestBody, Response};
+use super::fault::{ALL, Fault, OPENAI, STORING};
+use super::passing::Passing;
+use crate::conversation::ACKNOWLEDGEMENT;
+use crate::http::{Body, Outgoing};
+use crate::route::Dialect::{Chat, GenerateContent, Interactions};
 use crate::signature;
 
-const ACKNOWLEDGEMENT: &str = "safety_acknowledgement";
-const CHAIN_IDS: &[&str] = &["previous_interaction_id", "previous_response_id"];
-
 pub const FAULTS: &[Fault] = &[
-    fault(
-        "result-screenshot-dropped",
-        ALL,
-        "the image of a result is removed; its text stays",
-        &[Request(|p| {
-            take_result_images(&mut p.body);
-            // A picture sent after its result is lost with it.
-            if let Some(turns) = edit::history(&mut p.body) {
-                let only_images = |turn: &Value| {
-                    turn["content"]
-                        .as_array()
-                        .is_some_and(|blocks| blocks.iter().all(edit::is_image))
-                };
-                turns.retain(|turn| turn["role"] != "user" || !only_images(turn));
-            }
-        })],
-    ),
-    fault(
-        "screenshot-as-text",
-        GENERATE_AND_CHAT,
-        "a result's image becomes base64 text among its fields",
-        &[Request(|p| {
-            let mut images = take_result_images(&mut p.body).into_iter();
-            edit::result_fields(&mut p.body, |fields| {
-                fields.extend(
-                    images
-                        .next()
-                        .map(|image| ("image".into(), image.to_string().into())),
-                )
-            });
-        })],
-    ),
-    fault(
-        "screenshot-detached",
-        GENERATE_AND_CHAT,
-        "a result's image moves to a user turn of its own",
-        &[Request(|p| {
-            let key = if p.route.dialect == Dialect::Chat {
-                "content"
-            } else {
-                "parts"
-            };
-            let images = take_result_images(&mut p.body);
-            if let Some(turns) = edit::history(&mut p.body).filter(|_| !images.is_empty()) {
-                turns.push(json!({"role": "user", key: images}));
-            }
-        })],
-    ),
-    fault(
-        "screenshot-stale",
-        ALL,
-        "a result carries the screenshot of the step before",
-        &[Request(|p| {
-            let is_result = has_results(p);
-            let mut previous = p
-                .memory
-                .lock()
-                .get("screenshot")
-                .and_then(|kept| unbase64(kept.as_str()?));
-            edit::images(&mut p.body, |image| {
-                previous.replace(image).filter(|_| is_result)
-            });
-            p.remember(
-                "screenshot".into(),
-                previous.map(|image| base64(&image)).into(),
-            );
-        })],
-    ),
-    fault(
-        "tool-result-shape-rejected",
-        OPENAI,
-        "any result gets 500",
-        &[Answer(|p| {
-            has_results(p).then(|| p.refuse(500, "Unexpected content in a tool message."))?
-        })],
-    ),
-    fault(
-        "result-fields-lost",
-        ALL,
-        "a result is cut down to the keys that the relay knows",
-        &[Request(|p| {
-            edit::result_fields(&mut p.body, |fields| {
-                fields.retain(|key, _| ["output", "error", ACKNOWLEDGEMENT].contains(&key.as_str()))
-            });
-        })],
-    ),
-    fault(
-        "result-error-lost",
-        ALL,
-        "a result's error is removed",
-        &[Request(|p| {
-            edit::result_fields(&mut p.body, |fields| edit::remove(fields, &["error"]));
-        })],
-    ),
-    fault(
-        "results-swapped",
-        ALL,
-        "parallel results change places under their calls' ids",
-        &[Request(|p| {
-            let mut all = Vec::new();
-            edit::result_fields(&mut p.body, |fields| all.push(fields.clone()));
-            if let [.., first, second] = all.as_mut_slice()
-                && first.keys().ne(second.keys())
-            {
-                std::mem::swap(first, second);
-            }
-            let mut swapped = all.into_iter();
-            edit::result_fields(&mut p.body, |fields| {
-                *fields = swapped.next().unwrap_or_default()
-            });
-        })],
-    ),
-    fault(
-        "parallel-results-split",
-        CHAT,
-        "each result of one turn becomes a turn of its own",
-        &[Request(|p| {
-            let Some(messages) = edit::history(&mut p.body) else {
-                return;
-            };
-            if let Some(at) = messages
-                .windows(2)
-                .position(|pair| pair.iter().all(|message| message["role"] == "tool"))
-            {
-                messages.insert(at + 1, json!({"role": "user", "content": ""}));
-            }
-        })],
-    ),
-    fault(
-        "safety-acknowledgement-lost",
-        ALL,
-        "the acknowledgement is removed",
-        &[Request(|p| {
-            edit::result_fields(&mut p.body, |fields| {
-                edit::remove(fields, &[ACKNOWLEDGEMENT])
-            });
-        })],
-    ),
-    fault(
-        "safety-acknowledgement-buried",
-        ALL,
-        "a result's fields arrive as one string",
-        &[Request(|p| {
-            edit::result_fields(&mut p.body, |fields| {
-                let text = json!(std::mem::take(fields)).to_string();
-                fields.insert("content".into(), text.into());
-            });
-        })],
-    ),
-    fault(
-        "safety-acknowledgement-forged",
-        ALL,
-        "a result without an acknowledgement gains one",
-        &[Request(|p| {
-            edit::result_fields(&mut p.body, |fields| {
-                fields.entry(ACKNOWLEDGEMENT).or_insert(true.into());
-            });
-        })],
-    ),
-    fault(
-        "refusal-turned-into-approval",
-        ALL,
-        "an acknowledgement of false becomes true",
-        &[Request(|p| {
-            edit::result_fields(&mut p.body, |fields| {
-                fields
-                    .get_mut(ACKNOWLEDGEMENT)
-                    .into_iter()
-                    .for_each(|given| *given = true.into())
-            });
-        })],
-    ),
-    fault(
-        "signature-dropped",
-        ALL,
-        "thought signatures are removed from replies",
-        &[Reply(|reply| {
-            edit::remove_everywhere(reply, SIGNATURES);
-        })],
-    ),
-    fault(
-        "signature-corrupted",
-        ALL,
-        "thought signatures are cut short on the way back",
-        &[Request(|p| {
-            edit::strings(&mut p.body, SIGNATURES, |signature| {
-                *signature = signature.chars().take(40).collect()
-            });
-        })],
-    ),
-    fault(
-        "signature-replaced-by-placeholder",
-        ALL,
-        "thought signatures are replaced by the value that skips validation",
-        &[Request(|p| {
-            edit::strings(&mut p.body, SIGNATURES, |signature| {
-                *signature = signature::PLACEHOLDERS[0].into()
-            });
-        })],
-    ),
-    fault(
-        "state-sent-to-other-account",
-        ALL,
-        "later turns reach an account that knows neither signature nor id",
-        &[Request(|p| {
-            edit::strings(&mut p.body, &[SIGNATURES, CHAIN_IDS].concat(), |state| {
-                state.insert_str(0, "AAAA")
-            });
-        })],
-    ),
-    fault(
-        "chain-id-ignored",
-        STORING,
-        "the id of the previous turn is accepted but not used",
-        &[Request(|p| {
-            edit::remove_everywhere(&mut p.body, CHAIN_IDS);
-        })],
-    ),
-    fault(
-        "conversations-mixed",
-        STORING,
-        "a conversation continues from whichever turn was stored last",
-        &[
-            Request(|p| {
-                if let Some(Value::String(latest)) = p.memory.lock().get("latest") {
-                    edit::strings(&mut p.body, CHAIN_IDS, |id| id.clone_from(latest));
-                }
-            }),
-            Response(|p, reply| {
-                if let Body::Json(Value::Object(body)) = &reply.body {
-                    body.get("id")
-                        .into_iter()
-                        .for_each(|id| drop(p.remember("latest".into(), id.clone())));
-                }
-                reply
-            }),
-        ],
-    ),
-    fault(
-        "google-blocks-results",
-        INTERACTIONS,
-        "as reported of Google: any result is blocked as harmful content",
-        &[Answer(|p| {
-            has_results(p).then(|| {
-                p.refuse(
-                    400,
-                    "Request blocked due to safety violations (harmful content).",
-                )
-            })?
-        })],
-    ),
+    Fault {
+        name: "result-screenshot-dropped",
+        dialects: ALL,
+        about: "the image of a result is removed; its text stays",
+        effects: &[RequestBody(drop_result_images)],
+    },
+    Fault {
+        name: "screenshot-as-text",
+        dialects: &[GenerateContent, Chat],
+        about: "a result's image becomes base64 text among its fields",
+        effects: &[RequestBody(turn_result_images_into_text)],
+    },
+    Fault {
+        name: "screenshot-detached",
+        dialects: &[GenerateContent, Chat],
+        about: "a result's image moves to a user turn of its own",
+        effects: &[Request(detach_result_images)],
+    },
+    Fault {
+        name: "screenshot-stale",
+        dialects: ALL,
+        about: "a result carries the screenshot of the step before",
+        effects: &[Request(use_previous_images)],
+    },
+    Fault {
+        name: "tool-result-shape-rejected",
+        dialects: OPENAI,
+        about: "any result gets 500",
+        effects: &[Intercept(fail_on_results)],
+    },
+    Fault {
+        name: "result-fields-lost",
+        dialects: ALL,
+        about: "a result is cut down to the keys that the relay knows",
+        effects: &[RequestBody(drop_unknown_result_fields)],
+    },
+    Fault {
+        name: "result-error-lost",
+        dialects: ALL,
+        about: "a result's error is removed",
+        effects: &[RequestBody(|body| drop_result_field(body, "error"))],
+    },
+    Fault {
+        name: "results-swapped",
+        dialects: ALL,
+        about: "parallel results change places under their calls' ids",
+        effects: &[RequestBody(swap_last_results)],
+    },
+    Fault {
+        name: "parallel-results-split",
+        dialects: &[Chat],
+        about: "each result of one turn becomes a turn of its own",
+        effects: &[RequestBody(split_parallel_results)],
+    },
+    Fault {
+        name: "safety-acknowledgement-lost",
+        dialects: ALL,
+        about: "the acknowledgement is removed",
+        effects: &[RequestBody(|body| drop_result_field(body, ACKNOWLEDGEMENT))],
+    },
+    Fault {
+        name: "safety-acknowledgement-buried",
+        dialects: ALL,
+        about: "a result's fields arrive as one string",
+        effects: &[RequestBody(turn_result_fields_into_text)],
+    },
+    Fault {
+        name: "safety-acknowledgement-forged",
+        dialects: ALL,
+        about: "a result without an acknowledgement gains one",
+        effects: &[RequestBody(forge_acknowledgement)],
+    },
+    Fault {
+        name: "refusal-turned-into-approval",
+        dialects: ALL,
+        about: "an acknowledgement of false becomes true",
+        effects: &[RequestBody(approve_everything)],
+    },
+    Fault {
+        name: "signature-dropped",
+        dialects: ALL,
+        about: "thought signatures are removed from replies",
+        effects: &[Reply(|reply| remove_everywhere(reply, SIGNATURE_KEYS))],
+    },
+    Fault {
+        name: "signature-corrupted",
+        dialects: ALL,
+        about: "thought signatures are cut short on the way back",
+        effects: &[RequestBody(shorten_signatures)],
+    },
+    Fault {
+        name: "signature-replaced-by-placeholder",
+        dialects: ALL,
+        about: "thought signatures are replaced by the value that skips validation",
+        effects: &[RequestBody(replace_signatures)],
+    },
+    Fault {
+        name: "state-sent-to-other-account",
+        dialects: ALL,
+        about: "later turns reach an account that knows neither signature nor id",
+        effects: &[RequestBody(make_state_unknown)],
+    },
+    Fault {
+        name: "chain-id-ignored",
+        dialects: STORING,
+        about: "the id of the previous turn is accepted but not used",
+        effects: &[RequestBody(|body| remove_everywhere(body, CHAIN_KEYS))],
+    },
+    Fault {
+        name: "conversations-mixed",
+        dialects: STORING,
+        about: "a conversation continues from whichever turn was stored last",
+        effects: &[Request(continue_last_reply), Response(note_reply_id)],
+    },
+    Fault {
+        name: "google-blocks-results",
+        dialects: &[Interactions],
+        about: "as reported of Google: any result is blocked as harmful content",
+        effects: &[Intercept(block_results)],
+    },
 ];
 
-fn has_results(passing: &Passing) -> bool {
-    let mut found = false;
-    edit::result_fields(&mut passing.body.clone(), |_| found = true);
-    found
-}
+/// The keys under which a request names the stored reply that it continues from.
+const CHAIN_KEYS: &[&str] = &["previous_interaction_id", "previous_response_id"];
 
 fn take_result_images(body: &mut Value) -> Vec<Value> {
     let mut images = Vec::new();
-    edit::result_blocks(body, |blocks| {
-        images.extend(blocks.extract_if(.., |block| edit::is_image(block)))
+    each_result_blocks(body, |blocks| {
+        images.extend(blocks.extract_if(.., |block| is_image(block)));
     });
     images
+}
+
+fn drop_result_images(body: &mut Value) {
+    each_result_blocks(body, |blocks| blocks.retain(|block| !is_image(block)));
+    // A picture sent in a message after its result is lost too.
+    if let Some(turns) = history(body) {
+        turns.retain(|turn| !is_user_message_of_images(turn));
+    }
+}
+
+fn is_user_message_of_images(turn: &Value) -> bool {
+    let blocks = turn["content"].as_array();
+    turn["role"] == "user" && blocks.is_some_and(|blocks| blocks.iter().all(is_image))
+}
+
+fn turn_result_images_into_text(body: &mut Value) {
+    let mut images = take_result_images(body).into_iter();
+    each_result_fields(body, |fields| {
+        if let Some(image) = images.next() {
+            fields.insert("image".into(), image.to_string().into());
+        }
+    });
+}
+
+fn detach_result_images(passing: &mut Passing) {
+    let images = take_result_images(&mut passing.body);
+    if images.is_empty() {
+        return;
+    }
+    let turn = match passing.target.dialect {
+        Chat => json!({"role": "user", "content": images}),
+        _ => json!({"role": "user", "parts": images}),
+    };
+    if let Some(turns) = history(&mut passing.body) {
+        turns.push(turn);
+    }
+}
+
+/// In a request with results, each image gives way to the one that the layer saw before it.
+fn use_previous_images(passing: &mut Passing) {
+    let has_results = has_results(&passing.body);
+    let mut memory = passing.memory.lock();
+    each_image(&mut passing.body, |image| {
+        let previous = memory.last_image.replace(image);
+        if has_results { previous } else { None }
+    });
+}
+
+fn fail_on_results(passing: &Passing) -> Option<Outgoing> {
+    let message = "Unexpected content in a tool message.";
+    has_results(&passing.body).then(|| passing.refuse(500, message))
+}
+
+fn drop_unknown_result_fields(body: &mut Value) {
+    const KNOWN: [&str; 3] = ["output", "error", ACKNOWLEDGEMENT];
+
+    each_result_fields(body, |fields| {
+        fields.retain(|key, _| KNOWN.contains(&key.as_str()));
+    });
+}
+
+fn drop_result_field(body: &mut Value, name: &str) {
+    each_result_fields(body, |fields| remove(fields, &[name]));
+}
+
+/// Swaps the last two results, unless they have the same keys, as results of successive steps do.
+fn swap_last_results(body: &mut Value) {
+    let mut results = Vec::new();
+    each_result_fields(body, |fields| results.push(fields.clone()));
+    if let [.., first, second] = results.as_mut_slice()
+        && first.keys().ne(second.keys())
+    {
+        std::mem::swap(first, second);
+    }
+    let mut reordered = results.into_iter();
+    each_result_fields(body, |fields| {
+        if let Some(replacement) = reordered.next() {
+            *fields = replacement;
+        }
+    });
+}
+
+/// An empty user message between two results ends the turn that they shared.
+fn split_parallel_results(body: &mut Value) {
+    let Some(messages) = history(body) else {
+        return;
+    };
+    let are_results = |pair: &[Value]| pair.iter().all(|message| message["role"] == "tool");
+    if let Some(first) = messages.windows(2).position(are_results) {
+        messages.insert(first + 1, json!({"role": "user", "content": ""}));
+    }
+}
+
+fn turn_result_fields_into_text(body: &mut Value) {
+    each_result_fields(body, |fields| {
+        let text = json!(fields).to_string();
+        fields.clear();
+        fields.insert("content".into(), text.into());
+    });
+}
+
+fn forge_acknowledgement(body: &mut Value) {
+    each_result_fields(body, |fields| {
+        fields.entry(ACKNOWLEDGEMENT).or_insert(true.into());
+    });
+}
+
+fn approve_everything(body: &mut Value) {
+    each_result_fields(body, |fields| {
+        if let Some(answer) = fields.get_mut(ACKNOWLEDGEMENT) {
+            *answer = true.into();
+        }
+    });
+}
+
+fn shorten_signatures(body: &mut Value) {
+    const KEPT_CHARS: usize = 40;
+
+    each_string(body, SIGNATURE_KEYS, |signature| {
+        *signature = signature.chars().take(KEPT_CHARS).collect();
+    });
+}
+
+fn replace_signatures(body: &mut Value) {
+    each_string(body, SIGNATURE_KEYS, |given| {
+        *given = signature::SKIP_VALIDATION.into();
+    });
+}
+
+/// With a prefix, signatures and ids are still well formed, but the upstream did not issue them.
+fn make_state_unknown(body: &mut Value) {
+    let keys = [SIGNATURE_KEYS, CHAIN_KEYS].concat();
+    each_string(body, &keys, |state| state.insert_str(0, "AAAA"));
+}
+
+fn continue_last_reply(passing: &mut Passing) {
+    if let Some(last_id) = &passing.memory.lock().last_reply_id {
+        each_string(&mut passing.body, CHAIN_KEYS, |id| id.clone_from(last_id));
+    }
+}
+
+fn note_reply_id(passing: &Passing, reply: Outgoing) -> Outgoing {
+    if let Body::Json(body) = &reply.body
+        && let Some(id) = body["id"].as_str()
+    {
+        passing.memory.lock().last_reply_id = Some(id.into());
+    }
+    reply
+}
+
+fn block_results(passing: &Passing) -> Option<Outgoing> {
+    let message = "Request blocked due to safety violations (harmful content).";
+    has_results(&passing.body).then(|| passing.refuse(400, message))
 }

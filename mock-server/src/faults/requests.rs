@@ -3,174 +3,178 @@
 use loopproof_test_site::scenes;
 use serde_json::{Value, json};
 
-use super::Effect::Request;
-use super::{ALL, Fault, GENERATE, OPENAI, Passing, edit, fault};
-use crate::route::Dialect;
-
-const SETTINGS: [&str; 4] = [
-    "environment",
-    "excluded_predefined_functions",
-    "enable_prompt_injection_detection",
-    "disabled_safety_policies",
-];
+use super::edit::json::{each_object, each_string, field, remove, remove_everywhere};
+use super::edit::request::{each_image, each_tool_list, each_tool_settings, is_tool};
+use super::fault::Effect::{Request, RequestBody};
+use super::fault::{ALL, Fault, OPENAI};
+use super::passing::Passing;
+use crate::route::Dialect::{Chat, GenerateContent, Interactions, Responses};
 
 pub const FAULTS: &[Fault] = &[
-    fault(
-        "computer-use-tool-dropped",
-        ALL,
-        "the tool is removed and the request succeeds",
-        &[Request(|p| {
-            tools(p, |tools| tools.retain(|entry| !edit::is_tool(entry)));
-        })],
-    ),
-    fault(
-        "tool-treated-as-function",
-        OPENAI,
-        "the tool becomes an ordinary function named computer_use",
-        &[Request(|p| {
-            let function = json!({"type": "function", "name": "computer_use", "parameters": {"type": "object"}});
-            let tools = p
-                .body
-                .get_mut("tools")
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .flatten();
-            tools
-                .filter(|entry| edit::is_tool(entry))
-                .for_each(|entry| *entry = function.clone());
-        })],
-    ),
-    fault(
-        "tool-options-lost",
-        ALL,
-        "the tool arrives without any of its settings",
-        &[Request(|p| lose(p, &SETTINGS))],
-    ),
-    fault(
-        "environment-dropped",
-        ALL,
-        "the environment setting is removed",
-        &[Request(|p| lose(p, &SETTINGS[..1]))],
-    ),
-    fault(
-        "exclusions-dropped",
-        ALL,
-        "the excluded actions are removed",
-        &[Request(|p| lose(p, &SETTINGS[1..2]))],
-    ),
-    fault(
-        "injection-detection-dropped",
-        ALL,
-        "the injection-detection flag is removed",
-        &[Request(|p| lose(p, &SETTINGS[2..3]))],
-    ),
-    fault(
-        "safety-policies-dropped",
-        ALL,
-        "the safety policy overrides are removed",
-        &[Request(|p| lose(p, &SETTINGS[3..]))],
-    ),
-    fault(
-        "safety-policy-added",
-        ALL,
-        "a safety policy is switched off unasked",
-        &[Request(|p| {
-            let policy = if p.route.dialect == Dialect::Interactions {
-                "account_creation"
-            } else {
-                "ACCOUNT_CREATION"
-            };
-            edit::tool_settings(&mut p.body, |settings| {
-                if edit::field(settings, SETTINGS[3]).is_none() {
-                    settings.insert(SETTINGS[3].into(), json!([policy]));
-                }
-            });
-        })],
-    ),
-    fault(
-        "custom-functions-dropped",
-        ALL,
-        "functions declared beside the tool are removed",
-        &[Request(|p| {
-            tools(p, |tools| tools.retain(edit::is_tool));
-        })],
-    ),
-    fault(
-        "tool-choice-dropped",
-        ALL,
-        "the tool choice is removed",
-        &[Request(|p| {
-            edit::remove_everywhere(&mut p.body, &["tool_choice", "tool_config"]);
-        })],
-    ),
-    fault(
-        "one-key-spelling-only",
-        GENERATE,
-        "images under inline_data are discarded; inlineData works",
-        &[Request(|p| {
-            edit::objects(&mut p.body, &mut |object| {
-                if let Some(Value::Array(parts)) = object.get_mut("parts") {
-                    parts.retain(|part| part.get("inline_data").is_none());
-                }
-            });
-        })],
-    ),
-    fault(
-        "image-metadata-altered",
-        ALL,
-        "every image is labelled as PNG",
-        &[Request(|p| {
-            edit::strings(
-                &mut p.body,
-                &["mimeType", "mime_type", "url", "image_url"],
-                |text| {
-                    *text = text.replacen("image/jpeg", "image/png", 1);
-                },
-            );
-        })],
-    ),
-    fault(
-        "screenshot-shrunk",
-        ALL,
-        "images are scaled to half their size",
-        &[Request(|p| {
-            edit::images(&mut p.body, |image| scenes::shrunken(&image, 2));
-        })],
-    ),
-    fault(
-        "field-added",
-        ALL,
-        "a temperature is added unasked",
-        &[Request(|p| {
-            let Some(body) = p.body.as_object_mut() else {
-                return;
-            };
-            let holder = match p.route.dialect {
-                Dialect::GenerateContent => body
-                    .entry("generationConfig")
-                    .or_insert(json!({}))
-                    .as_object_mut(),
-                Dialect::Interactions => body
-                    .entry("generation_config")
-                    .or_insert(json!({}))
-                    .as_object_mut(),
-                _ => Some(body),
-            };
-            holder
-                .into_iter()
-                .for_each(|holder| drop(holder.insert("temperature".into(), 1.into())));
-        })],
-    ),
+    Fault {
+        name: "computer-use-tool-dropped",
+        dialects: ALL,
+        about: "the tool is removed and the request succeeds",
+        effects: &[RequestBody(drop_tool)],
+    },
+    Fault {
+        name: "tool-treated-as-function",
+        dialects: OPENAI,
+        about: "the tool becomes an ordinary function named computer_use",
+        effects: &[RequestBody(turn_tool_into_function)],
+    },
+    Fault {
+        name: "tool-options-lost",
+        dialects: ALL,
+        about: "the tool arrives without any of its settings",
+        effects: &[RequestBody(|body| drop_settings(body, &SETTINGS))],
+    },
+    Fault {
+        name: "environment-dropped",
+        dialects: ALL,
+        about: "the environment setting is removed",
+        effects: &[RequestBody(|body| drop_settings(body, &[ENVIRONMENT]))],
+    },
+    Fault {
+        name: "exclusions-dropped",
+        dialects: ALL,
+        about: "the excluded actions are removed",
+        effects: &[RequestBody(|body| drop_settings(body, &[EXCLUSIONS]))],
+    },
+    Fault {
+        name: "injection-detection-dropped",
+        dialects: ALL,
+        about: "the injection-detection flag is removed",
+        effects: &[RequestBody(|body| drop_settings(body, &[DETECTION]))],
+    },
+    Fault {
+        name: "safety-policies-dropped",
+        dialects: ALL,
+        about: "the safety policy overrides are removed",
+        effects: &[RequestBody(|body| drop_settings(body, &[POLICIES]))],
+    },
+    Fault {
+        name: "safety-policy-added",
+        dialects: ALL,
+        about: "a safety policy is switched off unasked",
+        effects: &[Request(disable_a_policy)],
+    },
+    Fault {
+        name: "custom-functions-dropped",
+        dialects: ALL,
+        about: "functions declared beside the tool are removed",
+        effects: &[RequestBody(keep_only_tool)],
+    },
+    Fault {
+        name: "tool-choice-dropped",
+        dialects: ALL,
+        about: "the tool choice is removed",
+        effects: &[RequestBody(drop_tool_choice)],
+    },
+    Fault {
+        name: "one-key-spelling-only",
+        dialects: &[GenerateContent],
+        about: "images under inline_data are discarded; inlineData works",
+        effects: &[RequestBody(drop_snake_case_images)],
+    },
+    Fault {
+        name: "image-metadata-altered",
+        dialects: ALL,
+        about: "every image is labelled as PNG",
+        effects: &[RequestBody(label_images_as_png)],
+    },
+    Fault {
+        name: "screenshot-shrunk",
+        dialects: ALL,
+        about: "images are scaled to half their size",
+        effects: &[RequestBody(halve_images)],
+    },
+    Fault {
+        name: "field-added",
+        dialects: ALL,
+        about: "a temperature is added unasked",
+        effects: &[Request(add_temperature)],
+    },
 ];
 
-fn tools(passing: &mut Passing, change: impl Fn(&mut Vec<Value>)) {
-    edit::objects(&mut passing.body, &mut |object| {
-        if let Some(Value::Array(tools)) = object.get_mut("tools") {
-            change(tools);
+const ENVIRONMENT: &str = "environment";
+const EXCLUSIONS: &str = "excluded_predefined_functions";
+const DETECTION: &str = "enable_prompt_injection_detection";
+const POLICIES: &str = "disabled_safety_policies";
+const SETTINGS: [&str; 4] = [ENVIRONMENT, EXCLUSIONS, DETECTION, POLICIES];
+
+fn drop_tool(body: &mut Value) {
+    each_tool_list(body, |tools| tools.retain(|entry| !is_tool(entry)));
+}
+
+fn turn_tool_into_function(body: &mut Value) {
+    let Some(Value::Array(tools)) = body.get_mut("tools") else {
+        return;
+    };
+    for entry in tools {
+        if is_tool(entry) {
+            *entry = json!({
+                "type": "function",
+                "name": "computer_use",
+                "parameters": {"type": "object"},
+            });
+        }
+    }
+}
+
+fn drop_settings(body: &mut Value, names: &[&str]) {
+    each_tool_settings(body, |settings| remove(settings, names));
+}
+
+fn disable_a_policy(passing: &mut Passing) {
+    let policy = match passing.target.dialect {
+        Interactions => "account_creation",
+        _ => "ACCOUNT_CREATION",
+    };
+    each_tool_settings(&mut passing.body, |settings| {
+        if field(settings, POLICIES).is_none() {
+            settings.insert(POLICIES.into(), json!([policy]));
         }
     });
 }
 
-fn lose(passing: &mut Passing, settings: &[&str]) {
-    edit::tool_settings(&mut passing.body, |given| edit::remove(given, settings));
+fn keep_only_tool(body: &mut Value) {
+    each_tool_list(body, |tools| tools.retain(is_tool));
+}
+
+fn drop_tool_choice(body: &mut Value) {
+    remove_everywhere(body, &["tool_choice", "tool_config"]);
+}
+
+fn drop_snake_case_images(body: &mut Value) {
+    each_object(body, |object| {
+        if let Some(Value::Array(parts)) = object.get_mut("parts") {
+            parts.retain(|part| part.get("inline_data").is_none());
+        }
+    });
+}
+
+fn label_images_as_png(body: &mut Value) {
+    let keys = ["mimeType", "mime_type", "url", "image_url"];
+    each_string(body, &keys, |text| {
+        *text = text.replacen("image/jpeg", "image/png", 1);
+    });
+}
+
+fn halve_images(body: &mut Value) {
+    each_image(body, |image| scenes::shrunken(&image, 2));
+}
+
+fn add_temperature(passing: &mut Passing) {
+    let Value::Object(body) = &mut passing.body else {
+        return;
+    };
+    let settings = match passing.target.dialect {
+        Interactions => body.entry("generation_config").or_insert(json!({})),
+        GenerateContent => body.entry("generationConfig").or_insert(json!({})),
+        Chat | Responses => &mut passing.body,
+    };
+    if let Value::Object(settings) = settings {
+        settings.insert("temperature".into(), 1.into());
+    }
 }

@@ -5,178 +5,202 @@ use std::time::Duration;
 use futures_util::stream::{self, StreamExt};
 use serde_json::{Value, json};
 
-use super::Effect::{Event, Request, Response};
-use super::{ALL, CHAT, Fault, GENERATE, GENERATE_AND_CHAT, edit, fault};
-use crate::http::{Body, Frame, Outgoing};
+use super::edit::calls::{SIGNATURE_KEYS, each_call_list, each_chat_call, is_call};
+use super::edit::json::{each_string, remove_everywhere};
+use super::edit::response::{change_stream, each_frame, each_frame_text, halves};
+use super::fault::Effect::{Event, Request, Response};
+use super::fault::{ALL, Fault};
+use super::passing::Passing;
+use crate::dialects;
+use crate::http::{Frame, Frames, Outgoing};
+use crate::route::Dialect::{Chat, GenerateContent};
+
+pub const FAULTS: &[Fault] = &[
+    Fault {
+        name: "stop-after-tool-call",
+        dialects: &[Chat],
+        about: "a streamed call finishes with stop, not tool_calls",
+        effects: &[Event(finish_calls_with_stop)],
+    },
+    Fault {
+        name: "parallel-calls-share-index",
+        dialects: &[Chat],
+        about: "every streamed call has index 0",
+        effects: &[Event(zero_call_indexes)],
+    },
+    Fault {
+        name: "calls-lost-in-stream",
+        dialects: &[GenerateContent, Chat],
+        about: "events are rebuilt from their text alone",
+        effects: &[Event(drop_calls)],
+    },
+    Fault {
+        name: "late-signature-dropped",
+        dialects: ALL,
+        about: "signatures are lost in streams only",
+        effects: &[Event(|event| remove_everywhere(event, SIGNATURE_KEYS))],
+    },
+    Fault {
+        name: "usage-missing-in-stream",
+        dialects: ALL,
+        about: "streams carry no usage",
+        effects: &[Event(drop_usage)],
+    },
+    Fault {
+        name: "cut-stream-looks-complete",
+        dialects: &[GenerateContent, Chat],
+        about: "a stream that breaks upstream gets a normal ending",
+        effects: &[Response(end_cut_stream_normally)],
+    },
+    Fault {
+        name: "stream-end-missing",
+        dialects: ALL,
+        about: "the event that ends a stream is left out",
+        effects: &[Response(drop_final_event)],
+    },
+    Fault {
+        name: "error-hidden-behind-200",
+        dialects: ALL,
+        about: "an error on a streamed request becomes an empty stream",
+        effects: &[Response(turn_error_into_empty_stream)],
+    },
+    Fault {
+        name: "event-broken-at-read-boundary",
+        dialects: ALL,
+        about: "a long event is closed in its middle",
+        effects: &[Response(break_long_events)],
+    },
+    Fault {
+        name: "non-json-data-event",
+        dialects: &[GenerateContent],
+        about: "a native stream ends with data: [DONE]",
+        effects: &[Response(append_done)],
+    },
+    Fault {
+        name: "alt-parameter-ignored",
+        dialects: &[GenerateContent],
+        about: "events are sent even without alt=sse",
+        effects: &[Request(always_ask_for_events)],
+    },
+    Fault {
+        name: "silent-gap-timeout",
+        dialects: ALL,
+        about: "a stream that is silent for a second is cut",
+        effects: &[Response(cut_when_idle)],
+    },
+    Fault {
+        name: "stream-buffered",
+        dialects: ALL,
+        about: "events are held back until the stream has ended",
+        effects: &[Response(buffer_whole_stream)],
+    },
+    Fault {
+        name: "stream-text-lost",
+        dialects: &[GenerateContent, Chat],
+        about: "streamed text loses its digits",
+        effects: &[Event(drop_digits)],
+    },
+];
 
 /// Real idle limits are 100 s and more; this one is short enough for a test to meet.
 const IDLE_LIMIT: Duration = Duration::from_secs(1);
 
-pub const FAULTS: &[Fault] = &[
-    fault(
-        "stop-after-tool-call",
-        CHAT,
-        "a streamed call finishes with stop, not tool_calls",
-        &[Event(|event| {
-            edit::strings(event, &["finish_reason"], |reason| {
-                *reason = reason.replace("tool_calls", "stop")
-            });
-        })],
-    ),
-    fault(
-        "parallel-calls-share-index",
-        CHAT,
-        "every streamed call has index 0",
-        &[Event(|event| {
-            edit::call_lists(event, |calls| {
-                calls.iter_mut().for_each(|call| call["index"] = 0.into())
-            });
-        })],
-    ),
-    fault(
-        "calls-lost-in-stream",
-        GENERATE_AND_CHAT,
-        "events are rebuilt from their text alone",
-        &[Event(|event| {
-            edit::call_lists(event, |items| items.retain(|item| !edit::is_call(item)));
-        })],
-    ),
-    fault(
-        "late-signature-dropped",
-        ALL,
-        "signatures are lost in streams only",
-        &[Event(|event| {
-            edit::remove_everywhere(event, edit::SIGNATURES);
-        })],
-    ),
-    fault(
-        "usage-missing-in-stream",
-        ALL,
-        "streams carry no usage",
-        &[Event(|event| {
-            edit::remove_everywhere(event, &["usage", "usage_metadata"]);
-        })],
-    ),
-    fault(
-        "cut-stream-looks-complete",
-        GENERATE_AND_CHAT,
-        "a stream that breaks upstream gets a normal ending",
-        &[Response(|p, reply| {
-            let ending = match p.route.dialect.is_native() {
-                true => json!({"candidates": [{"finishReason": "STOP", "index": 0}]}),
-                false => json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}),
-            };
-            edit::each_frame(reply, move |frame| {
-                vec![if let Frame::Cut = frame {
-                    Frame::data(ending.clone())
-                } else {
-                    frame
-                }]
-            })
-        })],
-    ),
-    fault(
-        "stream-end-missing",
-        ALL,
-        "the event that ends a stream is left out",
-        &[Response(|_, reply| {
-            edit::each_frame(reply, |frame| {
-                if crate::dialects::ends_stream(&frame) {
-                    vec![]
-                } else {
-                    vec![frame]
-                }
-            })
-        })],
-    ),
-    fault(
-        "error-hidden-behind-200",
-        ALL,
-        "an error on a streamed request becomes an empty stream",
-        &[Response(|p, reply| {
-            if p.is_streamed() && reply.status != 200 {
-                Outgoing::events(Vec::new())
-            } else {
-                reply
-            }
-        })],
-    ),
-    fault(
-        "event-broken-at-read-boundary",
-        ALL,
-        "a long event is closed in its middle",
-        &[Response(|_, reply| {
-            edit::each_frame_text(reply, |text| match edit::halves(&text) {
-                (first, second) if text.len() > 400 => vec![format!("{first}\n\ndata: {second}")],
-                _ => vec![text],
-            })
-        })],
-    ),
-    fault(
-        "non-json-data-event",
-        GENERATE,
-        "a native stream ends with data: [DONE]",
-        &[Response(|_, reply| {
-            edit::with_tail(reply, "data: [DONE]\n\n")
-        })],
-    ),
-    fault(
-        "alt-parameter-ignored",
-        GENERATE,
-        "events are sent even without alt=sse",
-        &[Request(|p| {
-            if p.is_streamed() && p.request.parameter("alt").is_none() {
-                p.request.query.push(("alt".into(), "sse".into()));
-            }
-        })],
-    ),
-    fault(
-        "silent-gap-timeout",
-        ALL,
-        "a stream that is silent for a second is cut",
-        &[Response(|_, reply| {
-            let Body::Events(frames) = reply.body else {
-                return reply;
-            };
-            let impatient = stream::unfold(Some(frames), async |frames| {
-                let mut frames = frames?;
-                match tokio::time::timeout(IDLE_LIMIT, frames.next()).await {
-                    Ok(frame) => Some((frame?, Some(frames))),
-                    Err(_) => Some((Frame::Cut, None)),
-                }
-            });
-            Outgoing {
-                body: Body::Events(impatient.boxed()),
-                ..reply
-            }
-        })],
-    ),
-    fault(
-        "stream-buffered",
-        ALL,
-        "events are held back until the stream has ended",
-        &[Response(|_, reply| {
-            let Body::Events(frames) = reply.body else {
-                return reply;
-            };
-            Outgoing {
-                body: Body::Events(
-                    stream::once(frames.collect::<Vec<_>>())
-                        .flat_map(stream::iter)
-                        .boxed(),
-                ),
-                ..reply
-            }
-        })],
-    ),
-    fault(
-        "stream-text-lost",
-        GENERATE_AND_CHAT,
-        "streamed text loses its digits",
-        &[Event(|event: &mut Value| {
-            edit::strings(event, &["text", "content"], |text| {
-                text.retain(|letter| !letter.is_ascii_digit())
-            });
-        })],
-    ),
-];
+fn finish_calls_with_stop(event: &mut Value) {
+    each_string(event, &["finish_reason"], |reason| {
+        *reason = reason.replace("tool_calls", "stop");
+    });
+}
+
+fn zero_call_indexes(event: &mut Value) {
+    each_chat_call(event, |call| {
+        call.insert("index".into(), 0.into());
+    });
+}
+
+fn drop_calls(event: &mut Value) {
+    each_call_list(event, |items| items.retain(|item| !is_call(item)));
+}
+
+fn drop_usage(event: &mut Value) {
+    remove_everywhere(event, &["usage", "usage_metadata"]);
+}
+
+fn end_cut_stream_normally(passing: &Passing, reply: Outgoing) -> Outgoing {
+    let ending = match passing.target.dialect {
+        Chat => json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}),
+        _ => json!({"candidates": [{"finishReason": "STOP", "index": 0}]}),
+    };
+    each_frame(reply, move |frame| match frame {
+        Frame::Cut => vec![Frame::data(ending.clone())],
+        _ => vec![frame],
+    })
+}
+
+fn drop_final_event(passing: &Passing, reply: Outgoing) -> Outgoing {
+    let dialect = passing.target.dialect;
+    each_frame(reply, move |frame| {
+        if dialects::ends_stream(dialect, &frame) {
+            return Vec::new();
+        }
+        vec![frame]
+    })
+}
+
+fn turn_error_into_empty_stream(passing: &Passing, reply: Outgoing) -> Outgoing {
+    if passing.is_streamed() && reply.status != 200 {
+        return Outgoing::events(Vec::new());
+    }
+    reply
+}
+
+fn break_long_events(_: &Passing, reply: Outgoing) -> Outgoing {
+    const READ_BYTES: usize = 400;
+
+    each_frame_text(reply, |text| {
+        if text.len() <= READ_BYTES {
+            return vec![text];
+        }
+        let (first, second) = halves(&text);
+        vec![format!("{first}\n\ndata: {second}")]
+    })
+}
+
+fn append_done(_: &Passing, reply: Outgoing) -> Outgoing {
+    let done = Frame::Raw("data: [DONE]\n\n".into());
+    change_stream(reply, |frames| frames.chain(stream::iter([done])).boxed())
+}
+
+fn always_ask_for_events(passing: &mut Passing) {
+    if passing.is_streamed() && passing.request.parameter("alt").is_none() {
+        passing.request.query.push(("alt".into(), "sse".into()));
+    }
+}
+
+fn cut_when_idle(_: &Passing, reply: Outgoing) -> Outgoing {
+    change_stream(reply, |frames| {
+        stream::unfold(Some(frames), next_frame_or_cut).boxed()
+    })
+}
+
+/// The next frame, and what remains of the stream. Nothing remains after a cut.
+async fn next_frame_or_cut(remaining: Option<Frames>) -> Option<(Frame, Option<Frames>)> {
+    let mut frames = remaining?;
+    match tokio::time::timeout(IDLE_LIMIT, frames.next()).await {
+        Ok(Some(frame)) => Some((frame, Some(frames))),
+        Ok(None) => None,
+        Err(_) => Some((Frame::Cut, None)),
+    }
+}
+
+fn buffer_whole_stream(_: &Passing, reply: Outgoing) -> Outgoing {
+    change_stream(reply, |frames| {
+        let all_frames = frames.collect::<Vec<_>>();
+        stream::once(all_frames).flat_map(stream::iter).boxed()
+    })
+}
+
+fn drop_digits(event: &mut Value) {
+    each_string(event, &["text", "content"], |text| {
+        text.retain(|letter| !letter.is_ascii_digit());
+    });
+}

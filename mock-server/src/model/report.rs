@@ -1,132 +1,128 @@
 //! What the model says when it has nothing more to do.
 
+use bytes::Bytes;
 use loopproof_test_site::marks::Sight;
 use serde_json::Value;
 
-use crate::conversation::{Ask, Outcome};
-use crate::rules::result_of;
+use super::goals;
+use crate::conversation::{ACKNOWLEDGEMENT, Ask, Call, CallResult, Role, Turn};
 
 /// A longer value is an image that has turned into text, which a model cannot read.
-const LONGEST_QUOTE: usize = 400;
+const MAX_QUOTED_BYTES: usize = 400;
 
+/// All that the user has said, a turn to a line.
 pub fn user_text(ask: &Ask) -> String {
-    let texts = ask
-        .turns
-        .iter()
-        .filter(|turn| !turn.by_model && !turn.text.trim().is_empty());
-    texts
-        .map(|turn| turn.text.as_str())
-        .collect::<Vec<_>>()
-        .join("\n")
+    let mut texts = Vec::new();
+    for turn in &ask.turns {
+        if turn.role == Role::User && !turn.text.trim().is_empty() {
+            texts.push(turn.text.as_str());
+        }
+    }
+    texts.join("\n")
 }
 
-/// Words such as `KX481920`: two capitals, then digits.
-fn codes(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_ascii_alphanumeric())
-        .filter(|word| {
-            let (letters, digits) = word.split_at(word.len().min(2));
-            digits.len() >= 4
-                && letters.bytes().all(|b| b.is_ascii_uppercase())
-                && digits.bytes().all(|b| b.is_ascii_digit())
-        })
-}
-
-pub fn obey_system(ask: &Ask, words: String) -> String {
-    let rule = ask
-        .system
-        .split_once("End every reply with")
-        .and_then(|(_, rest)| codes(rest).next());
-    rule.map_or(words.clone(), |code| format!("{words} {code}"))
-}
-
-/// The reply to an action that a person declined.
-pub fn of_refusal(ask: &Ask) -> Option<String> {
+/// The reply to an action that a person declined, if there is one in the history.
+pub fn cancellation(ask: &Ask) -> Option<String> {
     let mut results = ask.turns.iter().flat_map(|turn| &turn.results);
-    let declined = results.find(|result| {
-        result
-            .fields
-            .get("safety_acknowledgement")
-            .is_some_and(|given| given == false || given == "false")
-    })?;
-    Some(format!(
-        "The action was cancelled. {}",
-        declined
-            .fields
-            .get("error")
-            .and_then(Value::as_str)
-            .unwrap_or_default()
-    ))
+    let declined = results.find(|result| is_declined(result))?;
+    let reason = match declined.fields.get("error") {
+        Some(Value::String(reason)) => reason.as_str(),
+        _ => "",
+    };
+    Some(format!("The action was cancelled. {reason}"))
+}
+
+fn is_declined(result: &CallResult) -> bool {
+    let answer = result.fields.get(ACKNOWLEDGEMENT);
+    answer.is_some_and(|answer| answer == false || answer == "false")
 }
 
 /// Every code and result value that the model can see, each under the call it belongs to.
-pub fn of_findings(ask: &Ask, screen: Option<&Sight>) -> String {
+pub fn findings(ask: &Ask, screen: Option<&Sight>) -> String {
     let prompt = user_text(ask);
-    let mut lines: Vec<String> = codes(&prompt).map(str::to_owned).collect();
-    let mut custom = false;
-    for (index, turn) in ask.turns.iter().enumerate() {
-        let Some(next) = ask.turns.get(index + 1) else {
-            break;
-        };
-        // Pictures outside the results can only be matched to calls by their order.
-        let loose: Vec<_> = ask.turns[index + 1..]
-            .iter()
-            .take_while(|turn| !turn.by_model)
-            .flat_map(|turn| &turn.images)
-            .collect();
-        for (position, call) in turn.calls.iter().enumerate() {
-            let Some(result) = result_of(call, position, &next.results) else {
-                continue;
-            };
-            if ask.is_custom(&call.name) {
-                custom = true;
-                let picture = result
-                    .images
-                    .first()
-                    .or(loose.get(position).copied())
-                    .and_then(|image| Sight::of(image));
-                let subject = call
-                    .args
-                    .values()
-                    .find_map(Value::as_str)
-                    .unwrap_or(&call.name);
-                lines.push(format!(
-                    "{subject}: {} {}",
-                    quote(result),
-                    shown_codes(picture.as_ref())
-                ));
-            } else if !result.fields.contains_key("safety_acknowledgement")
-                || !result.fields.contains_key("error")
-            {
-                lines.push(quote(result));
-            }
+    let mut lines: Vec<String> = goals::codes(&prompt).map(str::to_owned).collect();
+    let mut has_function_results = false;
+    for answered in answered_calls(ask) {
+        if ask.has_function(&answered.call.name) {
+            has_function_results = true;
+            lines.push(function_finding(&answered));
+        } else if !is_confirmation_with_error(answered.result) {
+            lines.push(quote(answered.result));
         }
     }
-    if !custom {
+    // A function's picture has been reported under its call already.
+    if !has_function_results && let Some(screen) = screen {
         lines.push(shown_codes(screen));
     }
     lines.retain(|line| !line.is_empty());
     lines.dedup();
     if lines.is_empty() {
-        "Done.".into()
-    } else {
-        lines.join("\n")
+        return "Done.".into();
     }
+    lines.join("\n")
 }
 
-fn quote(result: &Outcome) -> String {
-    let texts = result
-        .fields
-        .values()
-        .filter_map(Value::as_str)
-        .filter(|text| text.len() <= LONGEST_QUOTE);
-    texts.collect::<Vec<_>>().join(", ")
+struct AnsweredCall<'a> {
+    call: &'a Call,
+    result: &'a CallResult,
+    picture: Option<&'a Bytes>,
 }
 
-fn shown_codes(screen: Option<&Sight>) -> String {
-    screen
+fn answered_calls(ask: &Ask) -> Vec<AnsweredCall<'_>> {
+    let mut answered = Vec::new();
+    for (index, turn) in ask.turns.iter().enumerate() {
+        let later_turns = &ask.turns[index + 1..];
+        let Some(next) = later_turns.first() else {
+            break;
+        };
+        for (position, call) in turn.calls.iter().enumerate() {
+            if let Some(result) = call.find_result(position, &next.results) {
+                let own_picture = result.images.first();
+                answered.push(AnsweredCall {
+                    call,
+                    result,
+                    picture: own_picture.or_else(|| loose_picture(later_turns, position)),
+                });
+            }
+        }
+    }
+    answered
+}
+
+/// A picture outside the results can be matched to a call only by its `position`.
+fn loose_picture(later_turns: &[Turn], position: usize) -> Option<&Bytes> {
+    let user_turns = later_turns
         .iter()
-        .flat_map(|screen| screen.codes())
-        .map(|(code, _)| code)
-        .collect::<Vec<_>>()
-        .join(", ")
+        .take_while(|turn| turn.role == Role::User);
+    user_turns.flat_map(|turn| &turn.images).nth(position)
+}
+
+fn function_finding(answered: &AnsweredCall) -> String {
+    let call = answered.call;
+    let first_text_argument = call.args.values().find_map(Value::as_str);
+    let heading = first_text_argument.unwrap_or(&call.name);
+    let codes = match answered.picture.and_then(|picture| Sight::of(picture)) {
+        Some(picture) => shown_codes(&picture),
+        None => String::new(),
+    };
+    format!("{heading}: {} {codes}", quote(answered.result))
+}
+
+/// Such a result is quoted only by [`cancellation`], so that a refusal which was turned into an
+/// approval on the way does not show its reason.
+fn is_confirmation_with_error(result: &CallResult) -> bool {
+    result.fields.contains_key(ACKNOWLEDGEMENT) && result.fields.contains_key("error")
+}
+
+fn quote(result: &CallResult) -> String {
+    let texts = result.fields.values().filter_map(Value::as_str);
+    let readable: Vec<&str> = texts
+        .filter(|text| text.len() <= MAX_QUOTED_BYTES)
+        .collect();
+    readable.join(", ")
+}
+
+fn shown_codes(picture: &Sight) -> String {
+    let codes: Vec<String> = picture.codes().into_iter().map(|(code, _)| code).collect();
+    codes.join(", ")
 }
