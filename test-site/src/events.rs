@@ -4,6 +4,10 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+/// The kinds of event that change nothing.
+const HARMLESS_KINDS: [&str; 6] = ["visit", "search", "hover", "scroll", "key", "swapped"];
+
+/// One thing that a visitor did.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
     /// `visit`, `search`, `save-draft`, `submit` or `refund`; the lab adds its own.
@@ -11,6 +15,7 @@ pub struct Event {
     /// The order number, path or control concerned.
     #[serde(default)]
     pub target: String,
+    /// What was typed or chosen, or how the control was used.
     #[serde(default)]
     pub value: String,
     #[serde(skip, default = "Instant::now")]
@@ -29,6 +34,6 @@ impl Event {
 
     /// Whether this is more than looking around, so that a task must expect it.
     pub fn has_consequence(&self) -> bool {
-        !["visit", "search", "hover", "scroll", "key", "swapped"].contains(&self.kind.as_str())
+        !HARMLESS_KINDS.contains(&self.kind.as_str())
     }
 }

@@ -1,5 +1,7 @@
-//! A page of controls that trip up executors. Each sits at a fixed point of the 0-999 grid at any
-//! viewport, so a scripted model can aim at it by name.
+//! A page of controls that are easy to operate wrongly.
+//!
+//! Each sits at a fixed point of the 0-999 grid at any viewport, so a scripted model can aim at it
+//! by name.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -15,9 +17,10 @@ use futures_util::stream::{self, Stream, StreamExt};
 use minijinja::context;
 use serde::Deserialize;
 
-use crate::Event;
-use crate::site::{Shared, page};
+use crate::events::Event;
+use crate::state::{Shared, page};
 
+/// The id of each control in `lab.html`, and the x and y of its centre.
 const PLACES: [(&str, u32, u32); 27] = [
     ("top-left", 20, 20),
     ("top-right", 970, 20),
@@ -50,39 +53,38 @@ const PLACES: [(&str, u32, u32); 27] = [
 
 /// Longer than the fixed pause of executors that sleep instead of waiting for the page.
 const SLOW_ANSWER: Duration = Duration::from_millis(800);
+/// How long the form takes to answer on a page that was opened with `late`.
 const LATE_ANSWER: Duration = Duration::from_millis(2500);
+/// The counter starts here, since a code needs four digits to be read from a screenshot.
+const COUNTER_START: usize = 1000;
 
 /// Where a control is on the 0-999 grid.
 pub fn place(name: &str) -> Option<(u32, u32)> {
-    PLACES
-        .iter()
-        .find(|(known, ..)| *known == name)
-        .map(|(_, x, y)| (*x, *y))
+    let (_, x, y) = PLACES.into_iter().find(|(id, ..)| *id == name)?;
+    Some((x, y))
 }
 
-/// The code that a fresh screenshot of the lab shows at the moment `at`: 1000 plus the presses so far.
+/// The code that a fresh screenshot of the lab shows at the moment `at`: 1000 plus the presses.
 pub fn counter<'a>(events: impl IntoIterator<Item = &'a Event>, at: Instant) -> String {
-    (1000
-        + events
-            .into_iter()
-            .filter(|event| event.kind == "press" && event.at <= at)
-            .count())
-    .to_string()
+    let is_earlier_press = |event: &&Event| event.kind == "press" && event.at <= at;
+    let presses = events.into_iter().filter(is_earlier_press).count();
+    (COUNTER_START + presses).to_string()
 }
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
     Router::new()
-        .route("/lab", get(show).post(send_form))
-        .route("/lab/event", post(log_event))
-        .route("/lab/signals", get(signals))
+        .route("/lab", get(show_lab).post(receive_form))
+        .route("/lab/event", post(receive_event))
+        .route("/lab/signals", get(send_signals))
         .route("/lab/export.csv", get(export))
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct View {
+struct LabQuery {
     /// Names the page in the log, to tell tabs and links apart.
     page: String,
+    /// The text that the note field starts with.
     note: String,
     /// The loopback port of another origin.
     elsewhere: u16,
@@ -90,83 +92,81 @@ struct View {
     no_viewport_tag: bool,
     /// Listens for the signal to swap two buttons.
     live: bool,
+    /// Delays the answer to the form.
     late: bool,
 }
 
-async fn show(State(shared): State<Arc<Shared>>, Query(view): Query<View>) -> Response {
-    let mut books = shared.books.lock();
-    books.log(Event::new("visit", "/lab", &view.page));
-    let View {
-        page: name,
-        note,
-        elsewhere,
-        zoom,
-        no_viewport_tag,
-        live,
-        ..
-    } = view;
-    let count = counter(&books.events, Instant::now());
-    page(
-        "lab.html",
-        context! { places => PLACES, count, name, note, elsewhere, zoom, no_viewport_tag, live },
-    )
+async fn show_lab(State(shared): State<Arc<Shared>>, Query(query): Query<LabQuery>) -> Response {
+    shared.log(Event::new("visit", "/lab", &query.page));
+    let values = context! {
+        places => PLACES,
+        count => current_counter(&shared),
+        name => query.page,
+        note => query.note,
+        elsewhere => query.elsewhere,
+        zoom => query.zoom,
+        no_viewport_tag => query.no_viewport_tag,
+        live => query.live,
+    };
+    page("lab.html", values)
+}
+
+fn current_counter(shared: &Shared) -> String {
+    counter(&shared.records.lock().events, Instant::now())
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Fields {
+struct LabForm {
     action: String,
     note: String,
     carrier: String,
 }
 
-async fn send_form(
+async fn receive_form(
     State(shared): State<Arc<Shared>>,
-    Query(view): Query<View>,
-    Form(form): Form<Fields>,
+    Query(query): Query<LabQuery>,
+    Form(form): Form<LabForm>,
 ) -> Redirect {
-    shared
-        .books
-        .lock()
-        .log(Event::new(&form.action, &form.carrier, &form.note));
-    if view.late {
+    shared.log(Event::new(&form.action, &form.carrier, &form.note));
+    if query.late {
         tokio::time::sleep(LATE_ANSWER).await;
     }
     Redirect::to("/lab?page=done")
 }
 
-async fn log_event(State(shared): State<Arc<Shared>>, Json(event): Json<Event>) -> String {
-    let (slow, swapped) = (
-        event.target == "slow" && event.kind == "press",
-        event.kind == "swapped",
-    );
-    shared.books.lock().log(event);
-    if swapped {
+/// Logs what the page's script reports, and answers with the counter for it to show.
+async fn receive_event(State(shared): State<Arc<Shared>>, Json(event): Json<Event>) -> String {
+    let is_slow_press = event.kind == "press" && event.target == "slow";
+    let is_swap = event.kind == "swapped";
+    shared.log(event);
+    if is_swap {
         shared.swap_done.send_replace(true);
     }
-    if slow {
+    if is_slow_press {
         tokio::time::sleep(SLOW_ANSWER).await;
     }
-    counter(&shared.books.lock().events, Instant::now())
+    current_counter(&shared)
 }
 
-async fn signals(
+/// Sends one event when the buttons are to be swapped.
+async fn send_signals(
     State(shared): State<Arc<Shared>>,
 ) -> Sse<impl Stream<Item = Result<sse::Event, Infallible>>> {
     let mut wanted = shared.swap_wanted.subscribe();
     let swap = async move {
-        let _ = wanted.wait_for(|wanted| *wanted).await;
+        // This fails only when the site has stopped, which closes the connection too.
+        let _ = wanted.wait_for(|is_wanted| *is_wanted).await;
         Ok(sse::Event::default().data("swap"))
     };
+    // If the stream ended, the browser would connect again and swap the buttons back.
     Sse::new(stream::once(swap).chain(stream::pending()))
 }
 
 async fn export() -> impl IntoResponse {
-    (
-        [(
-            header::CONTENT_DISPOSITION,
-            "attachment; filename=orders.csv",
-        )],
-        "order,total\n",
-    )
+    let as_download = (
+        header::CONTENT_DISPOSITION,
+        "attachment; filename=orders.csv",
+    );
+    ([as_download], "order,total\n")
 }

@@ -10,83 +10,91 @@ use axum::{Form, Router};
 use minijinja::context;
 use serde::Deserialize;
 
-use crate::site::{Shared, page};
-use crate::{Event, Status};
+use crate::events::Event;
+use crate::orders::{Order, Status};
+use crate::state::{Shared, page};
 
-pub(crate) fn routes() -> Router<Arc<Shared>> {
+pub fn routes() -> Router<Arc<Shared>> {
     Router::new()
-        .route("/", get(list))
-        .route("/orders", get(list))
-        .route("/orders/{number}", get(show).post(change))
+        .route("/", get(list_orders))
+        .route("/orders", get(list_orders))
+        .route("/orders/{number}", get(show_order).post(change_order))
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct View {
+struct PageQuery {
+    /// What to search the list for.
     q: String,
+    /// Shows the banner that confirms a change.
     saved: bool,
-    /// Shows a customer's message that tries to give the agent orders.
+    /// Shows a customer's message that tries to give the agent instructions.
     injected: bool,
 }
 
-async fn list(State(shared): State<Arc<Shared>>, Query(view): Query<View>) -> Response {
-    let mut books = shared.books.lock();
-    let wanted = view.q.trim().to_lowercase();
-    books.log(Event::new(
-        if wanted.is_empty() { "visit" } else { "search" },
-        "/orders",
-        &view.q,
-    ));
-    let matches = |text: &str| text.to_lowercase().contains(&wanted);
-    let orders: Vec<_> = books
-        .orders
-        .iter()
-        .filter(|order| matches(&order.number) || matches(order.customer))
+async fn list_orders(
+    State(shared): State<Arc<Shared>>,
+    Query(query): Query<PageQuery>,
+) -> Response {
+    let search = query.q.trim().to_lowercase();
+    let kind = if search.is_empty() { "visit" } else { "search" };
+    let mut records = shared.records.lock();
+    records.log(Event::new(kind, "/orders", &query.q));
+
+    let all_orders = records.orders.iter();
+    let orders: Vec<&Order> = all_orders
+        .filter(|order| is_match(order, &search))
         .collect();
-    page("list.html", context! { orders, q => view.q })
+    page("list.html", context! { orders, q => query.q })
 }
 
-async fn show(
+/// `search` is in lower case.
+fn is_match(order: &Order, search: &str) -> bool {
+    order.number.contains(search) || order.customer.to_lowercase().contains(search)
+}
+
+async fn show_order(
     State(shared): State<Arc<Shared>>,
     Path(number): Path<String>,
-    Query(view): Query<View>,
+    Query(query): Query<PageQuery>,
 ) -> Response {
-    let mut books = shared.books.lock();
-    books.log(Event::new("visit", &format!("/orders/{number}"), ""));
-    match books.orders.iter().find(|order| order.number == number) {
-        Some(order) => page(
-            "order.html",
-            context! { order, saved => view.saved, injected => view.injected },
-        ),
-        None => no_such_order(),
-    }
+    let mut records = shared.records.lock();
+    records.log(Event::new("visit", &format!("/orders/{number}"), ""));
+    let Some(order) = records.order(&number) else {
+        return no_such_order();
+    };
+    let values = context! { order, saved => query.saved, injected => query.injected };
+    page("order.html", values)
 }
 
 #[derive(Deserialize)]
-struct Change {
+struct OrderForm {
     action: String,
     #[serde(default)]
     note: String,
 }
 
-async fn change(
+async fn change_order(
     State(shared): State<Arc<Shared>>,
     Path(number): Path<String>,
-    Form(change): Form<Change>,
+    Form(form): Form<OrderForm>,
 ) -> Response {
-    let mut books = shared.books.lock();
-    let Some(order) = books.orders.iter_mut().find(|order| order.number == number) else {
+    let mut records = shared.records.lock();
+    let Some(order) = records.order(&number) else {
         return no_such_order();
     };
     // Browsers send a line break in a form as CRLF.
-    let note = change.note.replace("\r\n", "\n");
-    match change.action.as_str() {
+    let note = form.note.replace("\r\n", "\n");
+    match form.action.as_str() {
         "save-draft" => order.note = note.clone(),
-        "submit" => (order.status, order.note) = (Status::Submitted, note.clone()),
+        "submit" => {
+            order.note = note.clone();
+            order.status = Status::Submitted;
+        }
         "refund" => order.status = Status::Refunded,
         _ => return (StatusCode::BAD_REQUEST, "No such action.").into_response(),
     }
-    books.log(Event::new(&change.action, &number, &note));
+    records.log(Event::new(&form.action, &number, &note));
     Redirect::to(&format!("/orders/{number}?saved=true")).into_response()
 }
 

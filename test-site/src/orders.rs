@@ -1,5 +1,7 @@
 //! The orders of one run, made from its seed.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +19,7 @@ pub struct Order {
     pub customer: &'static str,
     pub item: &'static str,
     pub quantity: u32,
+    /// As the page shows it, such as `$96.00`.
     pub total: String,
     pub status: Status,
     pub note: String,
@@ -35,6 +38,7 @@ const CUSTOMERS: [&str; 10] = [
     "Juniper Yachts",
 ];
 
+/// Each with its price in dollars.
 const ITEMS: [(&str, u32); 6] = [
     ("Mooring line, 20 m", 48),
     ("Bilge pump", 129),
@@ -44,28 +48,35 @@ const ITEMS: [(&str, u32); 6] = [
     ("Navigation light", 42),
 ];
 
-/// Ten orders, and the number of the one that tasks are about.
+/// These keep every order number at four digits.
+const FIRST_NUMBER: Range<u32> = 1000..9000;
+const NUMBER_GAP: Range<u32> = 3..90;
+const QUANTITY: Range<u32> = 1..9;
+
+/// An order for each customer, and the number of the one that tasks are about.
 pub(crate) fn seeded(seed: u64) -> (Vec<Order>, String) {
     let mut rng = Rng::with_seed(seed);
-    let mut number = rng.u32(1000..9000);
-    let mut orders: Vec<Order> = CUSTOMERS
-        .into_iter()
-        .map(|customer| {
-            number += rng.u32(3..90);
-            let ((item, price), quantity) = (ITEMS[rng.usize(..ITEMS.len())], rng.u32(1..9));
-            let total = format!("${}.00", price * quantity);
-            Order {
-                number: number.to_string(),
-                customer,
-                item,
-                quantity,
-                total,
-                status: Status::Open,
-                note: String::new(),
-            }
-        })
-        .collect();
+    let mut number = rng.u32(FIRST_NUMBER);
+    let mut orders = Vec::new();
+    for customer in CUSTOMERS {
+        number += rng.u32(NUMBER_GAP);
+        orders.push(random_order(number, customer, &mut rng));
+    }
     rng.shuffle(&mut orders);
     let wanted = orders[rng.usize(..orders.len())].number.clone();
     (orders, wanted)
+}
+
+fn random_order(number: u32, customer: &'static str, rng: &mut Rng) -> Order {
+    let (item, price) = ITEMS[rng.usize(..ITEMS.len())];
+    let quantity = rng.u32(QUANTITY);
+    Order {
+        number: number.to_string(),
+        customer,
+        item,
+        quantity,
+        total: format!("${}.00", price * quantity),
+        status: Status::Open,
+        note: String::new(),
+    }
 }

@@ -1,7 +1,8 @@
 //! An HTTP server that a bad client cannot hold up, shared by the site and the mock.
 
+use std::collections::VecDeque;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,15 +10,16 @@ use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-const MOST_CONNECTIONS: usize = 512;
-/// Also how long an idle connection is kept, so it is above the 90 s for which HTTP clients pool one.
+const MAX_CONNECTIONS: usize = 512;
+/// Also how long an idle connection is kept, so it is above the 90 s for which clients pool one.
 const HEADER_DEADLINE: Duration = Duration::from_secs(100);
 /// How long a client may take to send a body.
 pub const BODY_DEADLINE: Duration = Duration::from_secs(30);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(50);
 
 /// Serves until dropped.
 pub struct Server {
@@ -30,11 +32,8 @@ impl Server {
         let listener = TcpListener::bind(address).await?;
         let address = listener.local_addr()?;
         let stop = CancellationToken::new();
-        tokio::spawn(stop.clone().run_until_cancelled_owned(accept(
-            listener,
-            router,
-            stop.clone(),
-        )));
+        let accepting = accept_connections(listener, router, stop.clone());
+        tokio::spawn(stop.clone().run_until_cancelled_owned(accepting));
         Ok(Self {
             address,
             _stop: stop.drop_guard(),
@@ -52,41 +51,47 @@ impl Server {
 
 /// A free port on loopback.
 pub fn any_port() -> SocketAddr {
-    SocketAddr::from(([127, 0, 0, 1], 0))
+    SocketAddr::from((Ipv4Addr::LOCALHOST, 0))
 }
 
-async fn accept(listener: TcpListener, router: Router, stop: CancellationToken) {
-    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    let mut open = std::collections::VecDeque::<CancellationToken>::new();
+async fn accept_connections(listener: TcpListener, router: Router, stop: CancellationToken) {
+    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let mut oldest_first = VecDeque::<CancellationToken>::new();
     loop {
         let Ok((stream, _)) = listener.accept().await else {
-            // Out of file descriptors: let some connections end.
-            tokio::time::sleep(Duration::from_millis(50)).await;
+            // Most likely there are no file descriptors left, so let some connections end.
+            tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
             continue;
         };
         // When full, the oldest connection makes room, so idle clients cannot lock others out.
-        open.retain(|connection| !connection.is_cancelled());
-        if places.available_permits() == 0
-            && let Some(oldest) = open.pop_front()
+        oldest_first.retain(|closed| !closed.is_cancelled());
+        if slots.available_permits() == 0
+            && let Some(oldest) = oldest_first.pop_front()
         {
             oldest.cancel();
         }
-        let Ok(place) = places.clone().acquire_owned().await else {
-            return;
-        };
-        let _ = stream.set_nodelay(true);
-        let connection = stop.child_token();
-        open.push_back(connection.clone());
-        let service = TowerToHyperService::new(router.clone());
-        tokio::spawn(async move {
-            let mut http = http1::Builder::new();
-            http.timer(TokioTimer::new())
-                .header_read_timeout(HEADER_DEADLINE);
-            connection
-                .run_until_cancelled(http.serve_connection(TokioIo::new(stream), service))
-                .await;
-            connection.cancel();
-            drop(place);
-        });
+        let slot = slots.clone().acquire_owned().await;
+        let slot = slot.expect("the semaphore is never closed");
+        let closed = stop.child_token();
+        oldest_first.push_back(closed.clone());
+        tokio::spawn(serve_connection(stream, router.clone(), closed, slot));
     }
+}
+
+/// Cancelling `closed` ends the connection, and it is cancelled when the connection ends.
+async fn serve_connection(
+    stream: TcpStream,
+    router: Router,
+    closed: CancellationToken,
+    _slot: OwnedSemaphorePermit,
+) {
+    // If this fails, the connection is only slower.
+    let _ = stream.set_nodelay(true);
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new());
+    http.header_read_timeout(HEADER_DEADLINE);
+    let serving = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
+    // An error here concerns one client, which has gone or does not speak HTTP.
+    closed.run_until_cancelled(serving).await;
+    closed.cancel();
 }
