@@ -14,14 +14,14 @@ test: browser $(TOOLS)/python/ready $(TOOLS)/litellm-1.108.22/ready $(TOOLS)/nod
 	.ci/install nginx openssl
 	cargo test --workspace --locked
 	$(if $(LOOPPROOF_TRAFFIC),cargo test --workspace --locked --test recordings -- --ignored)
-	$(PYTHON)/pytest -q -p no:cacheprovider $(INTEROP)
+	$(PYTHON)/pytest -q -p no:cacheprovider $(INTEROP)/tests
 
 lint: $(TOOLS)/python/ready
 	cargo fmt --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(PYTHON)/ruff check .
 	$(PYTHON)/ruff format --check .
-	$(PYTHON)/mypy --strict --cache-dir target/mypy docs/examples $(filter-out $(INTEROP)/test_%,$(wildcard $(INTEROP)/*.py))
+	$(PYTHON)/mypy --strict --cache-dir target/mypy docs/examples $(INTEROP)/*.py $(INTEROP)/bench
 	$(PYTHON)/mypy --strict --cache-dir target/mypy $(INTEROP)/common $(INTEROP)/pins
 
 # The long repeats: 100 runs with a fallible model, every fault in every dialect, every trap 20 times.
@@ -39,7 +39,7 @@ fuzz:
 
 bench: release browser $(TOOLS)/bench-python/ready $(TOOLS)/bench-node/ready
 	.ci/install wrk time
-	$(RELEASE) $(TOOLS)/bench-python/bin/python $(INTEROP)/bench.py $(ARGS)
+	$(RELEASE) PYTHONPATH=$(INTEROP) $(TOOLS)/bench-python/bin/python $(INTEROP)/bench/bench.py $(ARGS)
 
 # Prints the table of docs/compatibility.md.
 compatibility: release browser $(TOOLS)/litellm-1.108.22/ready $(TOOLS)/litellm-1.80.17/ready
@@ -65,14 +65,14 @@ environment = $(UV) venv -q --allow-existing $(@D) && $(UV) pip install -q --com
 $(TOOLS)/python/ready: $(INTEROP)/requirements.txt | $(UV)
 	$(call environment,-r $<)
 
-$(TOOLS)/bench-python/ready: $(INTEROP)/bench-requirements.txt | $(UV)
+$(TOOLS)/bench-python/ready: $(INTEROP)/bench/requirements.txt | $(UV)
 	$(call environment,-r $<)
 
 $(TOOLS)/litellm-%/ready: | $(UV)
 	$(call environment,'litellm[proxy]==$*')
 
-$(TOOLS)/node/ready: $(INTEROP)/package.json
-$(TOOLS)/bench-node/ready: $(INTEROP)/bench-package.json
+$(TOOLS)/node/ready: $(INTEROP)/tests/package.json
+$(TOOLS)/bench-node/ready: $(INTEROP)/bench/package.json
 $(TOOLS)/node/ready $(TOOLS)/bench-node/ready:
 	.ci/install node
 	mkdir -p $(@D) && cp $< $(@D)/package.json && npm install --silent --ignore-scripts --prefix $(@D) && touch $@

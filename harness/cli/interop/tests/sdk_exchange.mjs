@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 
-const { GoogleGenAI } = createRequire(new URL("../../../target/tools/node/", import.meta.url))("@google/genai");
+const { GoogleGenAI } = createRequire(new URL("../../../../target/tools/node/", import.meta.url))("@google/genai");
 const { dialect, url, key, model, stream, prompt, environment, images, result } = JSON.parse(readFileSync(0, "utf8"));
 const client = new GoogleGenAI({ apiKey: key, httpOptions: { baseUrl: url } });
 
