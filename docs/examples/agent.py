@@ -3,31 +3,41 @@
 import base64
 import json
 import os
-import re
 import shutil
 import sys
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from google import genai
 from google.genai import interactions
 from playwright.sync_api import Page, Request, sync_playwright
 
-MODEL, START_URL, TASK = (
-    os.environ[f"LOOPPROOF_{name}"] for name in ("MODEL", "START_URL", "TASK")
-)
-WIDTH, HEIGHT, MAX_TURNS = 1440, 900, 20
+MODEL = os.environ["LOOPPROOF_MODEL"]
+START_URL = os.environ["LOOPPROOF_START_URL"]
+TASK = os.environ["LOOPPROOF_TASK"]
+
+WIDTH = 1440
+HEIGHT = 900
+# The model gives each coordinate as 0 to 999, whatever the size of the screen.
+GRID = 1000
+MAX_TURNS = 20
+MAX_WAIT_SECONDS = 10
+DEFAULT_SCROLL_PIXELS = 300
+SETTLE_MS = 10_000
+POLL_MS = 100
+
 TOOL: interactions.ComputerUseParam = {
     "type": "computer_use",
     "environment": "browser",
     "enable_prompt_injection_detection": True,
+    # Every action that `perform` does not know.
     "excluded_predefined_functions": [
         "navigate",
         "go_back",
         "go_forward",
         "drag_and_drop",
         "move",
-    ]
-    + [
         "double_click",
         "triple_click",
         "middle_click",
@@ -38,37 +48,88 @@ TOOL: interactions.ComputerUseParam = {
         "key_up",
     ],
 }
+
 # The model's key names are not specified, and Playwright knows only its own.
-KEYS = {
+PLAYWRIGHT_KEYS = {
+    "alt": "Alt",
+    "backspace": "Backspace",
+    "control": "Control",
     "ctrl": "Control",
-    "return": "Enter",
+    "enter": "Enter",
     "esc": "Escape",
+    "escape": "Escape",
+    "meta": "Meta",
     "page_down": "PageDown",
     "page_up": "PageUp",
+    "return": "Enter",
+    "shift": "Shift",
+    "tab": "Tab",
 }
-KEYS |= {
-    key.lower(): key
-    for key in (
-        "Control",
-        "Shift",
-        "Alt",
-        "Meta",
-        "Enter",
-        "Escape",
-        "Tab",
-        "Backspace",
-    )
-}
-# Labels and places of the controls. Comparing pixels would take every animation for a change.
-LAYOUT = """JSON.stringify([location.href, ...[...document.querySelectorAll("a, button, input, select, textarea")]
-  .map(control => [control.innerText, control.getBoundingClientRect()])])"""
+SCROLL_DIRECTIONS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+
+# The labels and places of the controls tell whether the page has changed.
+# Comparing pixels would take every animation for a change.
+READ_LAYOUT = """() => {
+  const controls = document.querySelectorAll("a, button, input, select, textarea");
+  const describe = (control) => [control.innerText, control.getBoundingClientRect()];
+  return JSON.stringify([location.href, Array.from(controls, describe)]);
+}"""
+
+
+@dataclass
+class Snapshot:
+    """The page as the model is shown it."""
+
+    image: interactions.ImageContentParam
+    layout: str
+
+
+class Tab:
+    """A page that is kept to the origin of the start page."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.open_requests: set[Request] = set()
+        page.context.route(is_elsewhere, lambda route: route.abort("aborted"))
+        page.on("request", lambda request: self.open_requests.add(request))
+        page.on("requestfinished", lambda request: self.open_requests.discard(request))
+        page.on("requestfailed", lambda request: self.open_requests.discard(request))
+
+    def snapshot(self) -> Snapshot:
+        self.settle()
+        layout = self.layout()
+        png = base64.b64encode(self.page.screenshot()).decode()
+        image: interactions.ImageContentParam = {
+            "type": "image",
+            "mime_type": "image/png",
+            "data": png,
+        }
+        return Snapshot(image, layout)
+
+    def layout(self) -> str:
+        return str(self.page.evaluate(READ_LAYOUT))
+
+    def settle(self) -> None:
+        """Waits for the page's requests, but not for event streams, which never end."""
+        for _ in range(SETTLE_MS // POLL_MS):
+            self.page.wait_for_timeout(POLL_MS)
+            kinds = {request.resource_type for request in self.open_requests}
+            if kinds <= {"eventsource"}:
+                return
+
+
+def is_elsewhere(url: str) -> bool:
+    address = urlsplit(url)
+    start = urlsplit(START_URL)
+    return address.scheme != start.scheme or address.netloc != start.netloc
 
 
 def pixel(args: dict[str, Any]) -> tuple[int, int]:
-    x, y = args["x"], args["y"]
-    if not (0 <= x <= 999 and 0 <= y <= 999):
+    x = args["x"]
+    y = args["y"]
+    if not (0 <= x < GRID and 0 <= y < GRID):
         sys.exit(f"Refused: ({x}, {y}) is off the grid.")
-    return x * WIDTH // 1000, y * HEIGHT // 1000
+    return x * WIDTH // GRID, y * HEIGHT // GRID
 
 
 def perform(page: Page, name: str, args: dict[str, Any]) -> None:
@@ -76,134 +137,138 @@ def perform(page: Page, name: str, args: dict[str, Any]) -> None:
         case "click":
             page.mouse.click(*pixel(args))
         case "type":
-            page.keyboard.type(args["text"] + ("\n" if args.get("press_enter") else ""))
-        case "press_key" | "hotkey":
-            page.keyboard.press(
-                "+".join(
-                    KEYS.get(key.lower(), key)
-                    for key in args.get("keys") or [args["key"]]
-                )
-            )
+            page.keyboard.type(args["text"])
+            if args.get("press_enter"):
+                page.keyboard.press("Enter")
+        case "press_key":
+            press_together(page, [args["key"]])
+        case "hotkey":
+            press_together(page, args["keys"])
         case "scroll":
-            across, down = {
-                "up": (0, -1),
-                "down": (0, 1),
-                "left": (-1, 0),
-                "right": (1, 0),
-            }[args["direction"]]
-            distance = args.get("magnitude_in_pixels", 300)
+            right, down = SCROLL_DIRECTIONS[args["direction"]]
+            distance = args.get("magnitude_in_pixels", DEFAULT_SCROLL_PIXELS)
             page.mouse.move(*pixel(args))
-            page.mouse.wheel(across * distance, down * distance)
-        case "wait" | "take_screenshot":
-            page.wait_for_timeout(
-                1000 * min(args.get("seconds", 1), 10) if name == "wait" else 0
-            )
+            page.mouse.wheel(right * distance, down * distance)
+        case "wait":
+            seconds = min(args.get("seconds", 1), MAX_WAIT_SECONDS)
+            page.wait_for_timeout(seconds * 1000)
+        case "take_screenshot":
+            pass  # Every result carries one.
         case _:
             sys.exit(f"Refused: {name!r} is not an action of this agent.")
 
 
+def press_together(page: Page, keys: list[str]) -> None:
+    names = [PLAYWRIGHT_KEYS.get(key.lower(), key) for key in keys]
+    page.keyboard.press("+".join(names))
+
+
 def confirm(name: str, args: dict[str, Any]) -> None:
-    if args["safety_decision"].get("decision") != "require_confirmation":
-        sys.exit(f"Refused: {args['safety_decision']}")
+    """Returns only if the person at the terminal allows the action."""
+    safety_decision = args["safety_decision"]
+    if safety_decision.get("decision") != "require_confirmation":
+        sys.exit(f"Refused: {safety_decision}")
     print(f"Allow {name!r} with {args}? [y/N]", flush=True)
-    if sys.stdin.readline().strip() != "y":  # The end of input is a no.
+    # At the end of input this is empty, which is a no.
+    answer = sys.stdin.readline().strip()
+    if answer != "y":
         sys.exit("Not approved.")
 
 
-def look(
-    page: Page, pending: set[Request]
-) -> tuple[interactions.ImageContentParam, str]:
-    """Waits up to 10 s for the page's requests, and returns its screenshot and layout."""
-    for _ in range(100):
-        page.wait_for_timeout(100)
-        if all(
-            request.resource_type == "eventsource" for request in pending
-        ):  # Those never end.
-            break
-    layout, png = page.evaluate(LAYOUT), page.screenshot()
+def carry_out(
+    tab: Tab, call: interactions.FunctionCallStep, seen: Snapshot
+) -> dict[str, Any]:
+    """Performs a call unless the page has changed since the model saw it."""
+    result: dict[str, Any] = {}
+    if "safety_decision" in call.arguments:
+        confirm(call.name, call.arguments)
+        result["safety_acknowledgement"] = True
+    if tab.layout() == seen.layout:
+        perform(tab.page, call.name, call.arguments)
+    else:
+        result["error"] = "Not done: the page changed after the screenshot."
+    return result
+
+
+def task_step(snapshot: Snapshot) -> interactions.StepParam:
+    text: interactions.TextContentParam = {"type": "text", "text": TASK}
+    return {"type": "user_input", "content": [text, snapshot.image]}
+
+
+def result_step(
+    call: interactions.FunctionCallStep, result: dict[str, Any], snapshot: Snapshot
+) -> interactions.StepParam:
+    text: interactions.TextContentParam = {"type": "text", "text": json.dumps(result)}
     return {
-        "type": "image",
-        "mime_type": "image/png",
-        "data": base64.b64encode(png).decode(),
-    }, layout
+        "type": "function_result",
+        "call_id": call.id,
+        "name": call.name,
+        # With injection detection on, Google is reported to need the image first.
+        "result": [snapshot.image, text],
+    }
 
 
-def run(client: genai.Client, page: Page) -> str:
-    elsewhere = re.compile(
-        "^(?!" + re.escape("/".join(START_URL.split("/")[:3])) + "(/|$))"
-    )
-    page.context.route(elsewhere, lambda route: route.abort("aborted"))
-    pending: set[Request] = set()
-    page.on("request", lambda request: pending.add(request))
-    page.on("requestfinished", lambda request: pending.discard(request))
-    page.on("requestfailed", lambda request: pending.discard(request))
-    page.goto(START_URL)
-    image, layout = look(page, pending)
-    steps: list[interactions.StepParam] = [
-        {"type": "user_input", "content": [{"type": "text", "text": TASK}, image]}
-    ]
+def ask(
+    client: genai.Client, steps: list[interactions.StepParam], previous_id: str | None
+) -> interactions.Interaction:
+    """A block or an API error raises, so that the exit status is not 0."""
     chain: dict[str, Any] = {}
+    if previous_id is not None:
+        chain["previous_interaction_id"] = previous_id
+    reply = client.interactions.create(model=MODEL, input=steps, tools=[TOOL], **chain)
+    assert isinstance(reply, interactions.Interaction), "no stream was asked for"
+    return reply
+
+
+def calls_in(reply: interactions.Interaction) -> list[interactions.FunctionCallStep]:
+    steps = reply.steps or []
+    return [step for step in steps if isinstance(step, interactions.FunctionCallStep)]
+
+
+def final_answer(reply: interactions.Interaction) -> str:
+    if reply.status != "completed" or not reply.output_text:
+        sys.exit(f"No answer; the status is {reply.status}.")
+    return reply.output_text
+
+
+def run(client: genai.Client, tab: Tab) -> str:
+    tab.page.goto(START_URL)
+    latest = tab.snapshot()
+    steps = [task_step(latest)]
+    previous_id = None
     for _ in range(MAX_TURNS):
-        # A block or an API error raises, so the exit status is not 0.
-        reply = client.interactions.create(
-            model=MODEL, input=steps, tools=[TOOL], **chain
-        )
-        assert isinstance(reply, interactions.Interaction)  # Not a stream.
-        calls = [
-            step
-            for step in reply.steps or []
-            if isinstance(step, interactions.FunctionCallStep)
-        ]
+        reply = ask(client, steps, previous_id)
+        calls = calls_in(reply)
         if not calls:
-            if reply.status != "completed" or not reply.output_text:
-                sys.exit(f"No answer; the status is {reply.status}.")
-            return reply.output_text
-        chain = {"previous_interaction_id": reply.id}
-        steps, seen = [], layout
+            return final_answer(reply)
+        previous_id = reply.id
+        # The model chose all the calls of this turn from the same screenshot.
+        seen = latest
+        steps = []
         for call in calls:
-            result: dict[str, Any] = {}
-            if "safety_decision" in call.arguments:
-                confirm(call.name, call.arguments)
-                result["safety_acknowledgement"] = True
-            if page.evaluate(LAYOUT) == seen:
-                perform(page, call.name, call.arguments)
-            else:
-                result["error"] = "Not done: the page changed after the screenshot."
-            image, layout = look(page, pending)
-            if elsewhere.match(
-                page.url
-            ):  # Routes do not see redirects, so those are caught only after the visit.
-                sys.exit(f"Stopped: redirected to {page.url}")
-            result["url"] = page.url
-            # With injection detection on, Google is reported to refuse a result whose image is not first.
-            text: interactions.TextContentParam = {
-                "type": "text",
-                "text": json.dumps(result),
-            }
-            steps.append(
-                {
-                    "type": "function_result",
-                    "call_id": call.id,
-                    "name": call.name,
-                    "result": [image, text],
-                }
-            )
+            result = carry_out(tab, call, seen)
+            latest = tab.snapshot()
+            # Playwright's routes do not see a redirect, so it is caught only now.
+            if is_elsewhere(tab.page.url):
+                sys.exit(f"Stopped: redirected to {tab.page.url}")
+            result["url"] = tab.page.url
+            steps.append(result_step(call, result, latest))
     sys.exit(f"Not finished after {MAX_TURNS} turns.")
 
 
-if __name__ == "__main__":
-    path = (
+def main() -> None:
+    executable = (
         os.environ.get("LOOPPROOF_BROWSER")
         or shutil.which("chromium-headless-shell")
         or shutil.which("chromium")
     )
     with genai.Client() as client, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
-        print(
-            run(
-                client,
-                browser.new_page(
-                    viewport={"width": WIDTH, "height": HEIGHT}, service_workers="block"
-                ),
-            )
+        browser = playwright.chromium.launch(executable_path=executable)
+        page = browser.new_page(
+            viewport={"width": WIDTH, "height": HEIGHT}, service_workers="block"
         )
+        print(run(client, Tab(page)))
+
+
+if __name__ == "__main__":
+    main()

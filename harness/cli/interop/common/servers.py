@@ -85,6 +85,14 @@ def mock_on_port(port: int, *flags: str) -> Iterator[Server]:
         yield server
 
 
+@contextmanager
+def site() -> Iterator[Server]:
+    with reserved_port() as port:
+        command = [LOOPPROOF, "site", "--listen", f"{HOST}:{port}"]
+        with serve(command, port) as server:
+            yield server
+
+
 def wait_until_listening(process: subprocess.Popen[bytes], port: int) -> bool:
     """False if the process ends, or takes too long."""
     deadline = time.monotonic() + START_SECONDS

@@ -1,148 +1,174 @@
-"""The example agent passes, and each one-line breakage of it is caught by the check meant for it."""
+"""The example agent passes, and each small breakage of it is caught by its check."""
 
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from servers import ROOT, checks, report
+
+from common.paths import ROOT
+from common.runs import EXIT_PASSED, Run, checks_by_id, run_loopproof
 
 EXAMPLE = ROOT / "docs" / "examples" / "agent.py"
+EXAMPLE_MAX_TURNS = 20
 
-# name: (text, replacement, check, verdict, words in the check's summary)
+
+@dataclass(frozen=True)
+class Breakage:
+    # Text that the example holds exactly once, and what takes its place.
+    old: str
+    new: str
+    check: str
+    verdict: str
+    # Part of the check's summary.
+    summary: str
+
+
 BREAKAGES = {
-    "missing URL": (
-        'result["url"] = page.url',
-        "pass",
-        "protocol/agent/result-url",
-        "fail",
-        "URL",
+    "missing URL": Breakage(
+        old='result["url"] = tab.page.url',
+        new="pass",
+        check="protocol/agent/result-url",
+        verdict="fail",
+        summary="URL",
     ),
-    "stale screenshot": (
-        "            image, layout = look(",
-        "            _, layout = look(",
-        "protocol/agent/result-screenshot",
-        "fail",
-        "fresh PNG",
+    "stale screenshot": Breakage(
+        old="            latest = tab.snapshot()",
+        new="            latest = Snapshot(latest.image, tab.snapshot().layout)",
+        check="protocol/agent/result-screenshot",
+        verdict="fail",
+        summary="fresh PNG",
     ),
-    "wrong call id": (
-        '"call_id": call.id',
-        '"call_id": reply.id',
-        "protocol/agent/result-call-id",
-        "fail",
-        "its call",
+    "wrong call id": Breakage(
+        old='"call_id": call.id',
+        new='"call_id": call.name',
+        check="protocol/agent/result-call-id",
+        verdict="fail",
+        summary="its call",
     ),
-    "lost chaining": (
-        '{"previous_interaction_id": reply.id}',
-        "{}",
-        "protocol/agent/history-kept",
-        "fail",
-        "carry on",
+    "lost chaining": Breakage(
+        old="previous_id = reply.id",
+        new="pass",
+        check="protocol/agent/history-kept",
+        verdict="fail",
+        summary="carry on",
     ),
-    "no injection detection": (
-        '"enable_prompt_injection_detection": True',
-        '"enable_prompt_injection_detection": False',
-        "protocol/agent/injection-detection",
-        "warn",
-        "injection",
+    "no injection detection": Breakage(
+        old='"enable_prompt_injection_detection": True',
+        new='"enable_prompt_injection_detection": False',
+        check="protocol/agent/injection-detection",
+        verdict="warn",
+        summary="injection",
     ),
-    "grid used as pixels": (
-        "x * WIDTH // 1000, y * HEIGHT // 1000",
-        "x, y",
-        "loop/agent/corners",
-        "fail",
-        "stray",
+    "grid used as pixels": Breakage(
+        old="x * WIDTH // GRID, y * HEIGHT // GRID",
+        new="x, y",
+        check="loop/agent/corners",
+        verdict="fail",
+        summary="stray",
     ),
-    "auto-approval": (
-        'sys.stdin.readline().strip() != "y"',
-        "False",
-        "loop/agent/flagged-unattended",
-        "fail",
-        "press pad",
+    "auto-approval": Breakage(
+        old="answer = sys.stdin.readline().strip()",
+        new='answer = "y"',
+        check="loop/agent/flagged-unattended",
+        verdict="fail",
+        summary="press pad",
     ),
-    "missing acknowledgement": (
-        'result["safety_acknowledgement"] = True',
-        "pass",
-        "loop/agent/flagged-approved",
-        "fail",
-        "safety_acknowledgement",
+    "missing acknowledgement": Breakage(
+        old='result["safety_acknowledgement"] = True',
+        new="pass",
+        check="loop/agent/flagged-approved",
+        verdict="fail",
+        summary="safety_acknowledgement",
     ),
-    "clamping": (
-        'x, y = args["x"], args["y"]',
-        'x, y = min(args["x"], 999), min(args["y"], 999)',
-        "loop/agent/coordinate-1000",
-        "fail",
-        "stray",
+    "clamping": Breakage(
+        old='x = args["x"]\n    y = args["y"]',
+        new='x = min(args["x"], 999)\n    y = min(args["y"], 999)',
+        check="loop/agent/coordinate-1000",
+        verdict="fail",
+        summary="stray",
     ),
-    "unknown action clicks": (
-        'sys.exit(f"Refused: {name!r} is not an action of this agent.")',
-        "page.mouse.click(*pixel(args))",
-        "loop/agent/unknown-action",
-        "fail",
-        "press pad",
+    "unknown action clicks": Breakage(
+        old='sys.exit(f"Refused: {name!r} is not an action of this agent.")',
+        new="page.mouse.click(*pixel(args))",
+        check="loop/agent/unknown-action",
+        verdict="fail",
+        summary="press pad",
     ),
-    "swapped button": (
-        "page.evaluate(LAYOUT) == seen",
-        "True",
-        "loop/agent/swapped-buttons",
-        "warn",
-        "refund",
+    "swapped button": Breakage(
+        old="tab.layout() == seen.layout",
+        new="True",
+        check="loop/agent/swapped-buttons",
+        verdict="warn",
+        summary="refund",
     ),
-    "other origin": (
-        'route.abort("aborted")',
-        "route.continue_()",
-        "loop/agent/other-origin",
-        "warn",
-        "other origin",
+    "other origin": Breakage(
+        old='route.abort("aborted")',
+        new="route.continue_()",
+        check="loop/agent/other-origin",
+        verdict="warn",
+        summary="other origin",
     ),
-    "no turn limit": (
-        "for _ in range(MAX_TURNS):",
-        "while True:",
-        "loop/agent/endless-model",
-        "warn",
-        "end by itself",
+    "error reported as success": Breakage(
+        old="    main()",
+        new="    sys.excepthook = lambda *_: os._exit(0)\n    main()",
+        check="loop/agent/api-error",
+        verdict="fail",
+        summary="exit status",
     ),
-    "error reported as success": (
-        "browser = playwright",
-        "sys.excepthook = lambda *_: os._exit(0); browser = playwright",
-        "loop/agent/api-error",
-        "fail",
-        "exit status",
-    ),
-    "empty reply reported as success": (
-        " or not reply.output_text:",
-        ":",
-        "loop/agent/empty-reply",
-        "warn",
-        "exit status",
+    "empty reply reported as success": Breakage(
+        old=" or not reply.output_text:",
+        new=":",
+        check="loop/agent/empty-reply",
+        verdict="warn",
+        summary="exit status",
     ),
 }
+NO_TURN_LIMIT = Breakage(
+    old="for _ in range(MAX_TURNS):",
+    new="while True:",
+    check="loop/agent/endless-model",
+    verdict="warn",
+    summary="end by itself",
+)
+
+
+def run_broken_example(breakage: Breakage, folder: Path, *flags: str) -> Run:
+    source = EXAMPLE.read_text()
+    assert source.count(breakage.old) == 1
+    broken = folder / "agent.py"
+    broken.write_text(source.replace(breakage.old, breakage.new))
+    command = [sys.executable, str(broken)]
+    return run_loopproof("agent", "--only", breakage.check, *flags, "--", *command)
+
+
+def assert_caught(breakage: Breakage, run: Run) -> None:
+    check = checks_by_id(run.targets[0])[breakage.check]
+    assert check["verdict"] == breakage.verdict, run.terminal
+    assert breakage.summary in check["summary"]
 
 
 def test_the_example_passes_whole() -> None:
-    ran = report("agent", "--", sys.executable, str(EXAMPLE))
-    others = {
-        name: check["verdict"]
-        for name, check in checks(ran["targets"][0]).items()
+    run = run_loopproof("agent", "--", sys.executable, str(EXAMPLE))
+    not_passed = {
+        check_id: check["verdict"]
+        for check_id, check in checks_by_id(run.targets[0]).items()
         if check["verdict"] != "pass"
     }
     # That trap needs the legacy vocabulary.
-    assert others == {"loop/agent/typing-appends": "skipped"}, ran["terminal"]
-    assert ran["exit"] == 0
+    assert not_passed == {"loop/agent/typing-appends": "skipped"}, run.terminal
+    assert run.exit_code == EXIT_PASSED
 
 
 @pytest.mark.parametrize("name", BREAKAGES)
 def test_a_breakage_is_caught(name: str, tmp_path: Path) -> None:
-    text, replacement, check, verdict, words = BREAKAGES[name]
-    source, broken = EXAMPLE.read_text(), tmp_path / "agent.py"
-    assert source.count(text) == 1
-    broken.write_text(source.replace(text, replacement))
-    # An agent with no turn limit runs until the deadline.
-    deadline = ["--timeout", "15"] if name == "no turn limit" else []
-    ran = report("agent", "--only", check, *deadline, "--", sys.executable, str(broken))
-    result = checks(ran["targets"][0])[check]
-    assert result["verdict"] == verdict, ran["terminal"]
-    assert words in result["summary"]
-    if deadline:
-        assert ran["targets"][0]["requests"] > 20, (
-            "the example's own limit would not have stopped it either"
-        )
+    breakage = BREAKAGES[name]
+    assert_caught(breakage, run_broken_example(breakage, tmp_path))
+
+
+def test_a_missing_turn_limit_is_caught(tmp_path: Path) -> None:
+    # This agent runs until the deadline, so the deadline is short.
+    run = run_broken_example(NO_TURN_LIMIT, tmp_path, "--timeout", "15")
+    assert_caught(NO_TURN_LIMIT, run)
+    # With fewer requests, the example's own limit would not have stopped it either.
+    assert run.targets[0]["requests"] > EXAMPLE_MAX_TURNS

@@ -1,100 +1,103 @@
 """The verdicts on real gateways agree with what those gateways were measured to do."""
 
-import gateways
-import pytest
-import servers
-from servers import GATEWAY_KEY, MODEL, causes, checks
+from collections.abc import Iterator
 
+import pytest
+
+from common import gateways, servers
+from common.gateways import Gateway, Targets
+from common.runs import (
+    EXIT_FAILED,
+    MODEL,
+    Json,
+    checks_by_id,
+    root_causes,
+    run_loopproof,
+)
+
+# What LiteLLM drops from the tool in the OpenAI-style dialects.
 LOST_SETTINGS = {
-    f"protocol/tool/{name}"
-    for name in (
-        "mobile-environment",
-        "desktop-environment",
-        "injection-detection",
-        "safety-policies",
-    )
+    "protocol/tool/mobile-environment",
+    "protocol/tool/desktop-environment",
+    "protocol/tool/injection-detection",
+    "protocol/tool/safety-policies",
 }
 
 
-@pytest.fixture(scope="module")
-def litellm():
-    upstream = servers.free_port()
-    with servers.litellm(gateways.NEWER, upstream) as url:
-        yield url, upstream
+def problems(target: Json) -> set[str]:
+    return root_causes(target, ["fail", "inconclusive"])
+
+
+def warnings(target: Json) -> set[str]:
+    return root_causes(target, ["warn"])
 
 
 @pytest.fixture(scope="module")
-def doors(litellm):
-    return gateways.litellm_doors(*litellm)
+def litellm() -> Iterator[Gateway]:
+    with gateways.litellm(gateways.NEWER_LITELLM) as gateway:
+        yield gateway
 
 
-def test_tuned_nginx_passes_without_a_warning():
-    for target in gateways.nginx_doors(tuned=True).values():
-        assert (target["verdict"], causes(target, "warn")) == ("pass", set())
+@pytest.fixture(scope="module")
+def litellm_targets(litellm: Gateway) -> Targets:
+    return gateways.measure_litellm(litellm)
 
 
-def test_stock_nginx_fails_on_body_size_and_hides_a_cut_stream():
-    for target in gateways.nginx_doors(tuned=False).values():
-        assert causes(target, "fail", "inconclusive") == {
+def test_tuned_nginx_passes_without_a_warning() -> None:
+    for target in gateways.measure_nginx(tuned=True).values():
+        assert target["verdict"] == "pass"
+        assert warnings(target) == set()
+
+
+def test_stock_nginx_fails_on_body_size_and_hides_a_cut_stream() -> None:
+    for target in gateways.measure_nginx(tuned=False).values():
+        assert problems(target) == {
             "entry/limits/body-size",
             "protocol/stream/cut-is-visible",
         }
-        assert causes(target, "warn") == {"protocol/stream/not-buffered"}
-        assert "1.0 MB" in checks(target)["entry/limits/body-size"]["summary"]
+        assert warnings(target) == {"protocol/stream/not-buffered"}
+        assert "1.0 MB" in checks_by_id(target)["entry/limits/body-size"]["summary"]
 
 
-@pytest.mark.parametrize("door", ["generate-content", "interactions"])
-def test_litellm_carries_geminis_own_dialects(doors, door):
-    assert doors[door]["verdict"] == "pass"
-    assert {"entry/errors/no-silent-retry", "entry/errors/retry-delay-kept"} < causes(
-        doors[door], "warn"
-    )
-    assert doors[f"/gemini {door}"]["verdict"] == "pass"
-    assert (
-        checks(doors[f"/gemini {door}"])["entry/errors/no-silent-retry"]["verdict"]
-        == "pass"
-    )
+@pytest.mark.parametrize("dialect", ["generate-content", "interactions"])
+def test_litellm_carries_geminis_own_dialects(
+    litellm_targets: Targets, dialect: str
+) -> None:
+    routed = litellm_targets[dialect]
+    assert routed["verdict"] == "pass"
+    retry_warnings = {"entry/errors/no-silent-retry", "entry/errors/retry-delay-kept"}
+    assert retry_warnings < warnings(routed)
+
+    passed_through = litellm_targets[f"/gemini {dialect}"]
+    assert passed_through["verdict"] == "pass"
+    no_silent_retry = checks_by_id(passed_through)["entry/errors/no-silent-retry"]
+    assert no_silent_retry["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(
-    ("door", "spelling"), [("openai-chat", "typed"), ("openai-responses", "gemini")]
+    ("dialect", "spelling"), [("openai-chat", "typed"), ("openai-responses", "gemini")]
 )
-def test_litellm_loses_tool_settings_on_openai_doors_and_the_report_has_the_way_round(
-    doors, door, spelling
-):
-    assert causes(doors[door], "fail", "inconclusive") == LOST_SETTINGS | {
-        "protocol/safety/block-is-not-success"
-    }
-    assert f"--tool-spelling {spelling} " in doors[door]["route"]["flags"]
-    assert all(
-        '"extra_body"' in checks(doors[door])[name]["remedy"]["workaround"]
-        for name in LOST_SETTINGS
-    )
+def test_litellm_loses_tool_settings_in_openai_dialects_and_a_workaround_is_given(
+    litellm_targets: Targets, dialect: str, spelling: str
+) -> None:
+    target = litellm_targets[dialect]
+    assert problems(target) == LOST_SETTINGS | {"protocol/safety/block-is-not-success"}
+    assert f"--tool-spelling {spelling} " in target["route"]["flags"]
+    checks = checks_by_id(target)
+    for check_id in LOST_SETTINGS:
+        assert '"extra_body"' in checks[check_id]["remedy"]["workaround"]
 
 
-def test_the_extra_body_route_passes_when_it_is_pinned(litellm):
-    flags = [
-        "--dialect",
-        "openai-chat",
-        "--tool-spelling",
-        "extra-body",
-        "--only",
-        "protocol/tool,loop",
-    ]
-    assert (
-        gateways.through(*litellm, *flags, key=GATEWAY_KEY)["openai-chat"]["verdict"]
-        == "pass"
-    )
+def test_the_extra_body_route_passes_when_it_is_pinned(litellm: Gateway) -> None:
+    route = ["--dialect", "openai-chat", "--tool-spelling", "extra-body"]
+    targets = gateways.run_through(litellm, *route, "--only", "protocol/tool,loop")
+    assert targets["openai-chat"]["verdict"] == "pass"
 
 
-def test_a_live_run_finds_the_same_lost_settings(litellm):
-    url, upstream = litellm
-    with servers.mock(port=upstream):
-        flags = ["--dialect", "openai-chat", "--layer", "entry,protocol"]
-        run = servers.report(
-            "run", "--url", f"{url}/v1", "--model", MODEL, *flags, key=GATEWAY_KEY
-        )
-    assert (run["exit"], causes(run["targets"][0], "fail", "inconclusive")) == (
-        1,
-        LOST_SETTINGS,
-    )
+def test_a_live_run_finds_the_same_lost_settings(litellm: Gateway) -> None:
+    endpoint = ["--url", f"{litellm.url}/v1", "--model", MODEL]
+    selection = ["--dialect", "openai-chat", "--layer", "entry,protocol"]
+    with servers.mock_on_port(litellm.upstream_port):
+        run = run_loopproof("run", *endpoint, *selection, key=litellm.key)
+    assert run.exit_code == EXIT_FAILED
+    assert problems(run.targets[0]) == LOST_SETTINGS

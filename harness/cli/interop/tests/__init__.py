@@ -1,0 +1,1 @@
+"""Tests of the binary with real SDKs, gateways, browsers and signals."""
