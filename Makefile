@@ -2,7 +2,8 @@ TOOLS := target/tools
 INTEROP := harness/cli/interop
 PYTHON := $(TOOLS)/python/bin
 UV := $(TOOLS)/uv/bin/uv
-RELEASE := LOOPPROOF_BINARY=$(CURDIR)/target/release/loopproof
+# The environment in which a Python program of $(INTEROP) drives the release build.
+RELEASE := LOOPPROOF_BINARY=$(CURDIR)/target/release/loopproof PYTHONPATH=$(INTEROP)
 
 .PHONY: run test lint soak pins fuzz bench compatibility docs release browser
 
@@ -21,30 +22,30 @@ lint: $(TOOLS)/python/ready
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(PYTHON)/ruff check .
 	$(PYTHON)/ruff format --check .
-	$(PYTHON)/mypy --strict --cache-dir target/mypy docs/examples $(INTEROP)/*.py $(INTEROP)/bench
-	$(PYTHON)/mypy --strict --cache-dir target/mypy $(INTEROP)/common $(INTEROP)/pins
+	$(PYTHON)/mypy --strict --cache-dir target/mypy docs/examples $(INTEROP) --exclude $(INTEROP)/tests
 
 # The long repeats: 100 runs with a fallible model, every fault in every dialect, every trap 20 times.
 soak: browser pins
 	cargo test --workspace --test behaviour --test faults -- --ignored --nocapture
 	TRAP_ROUNDS=20 cargo test --workspace --test traps
 
-# Compares what the binary concludes about each fault with what is pinned. UPDATE=1 rewrites the pins,
-# and FAULTS="GLOB ..." takes only those faults.
+# Compares what the binary concludes about each fault with what is pinned. UPDATE=1 rewrites the
+# pins, and FAULTS="GLOB ..." takes only those faults. `set -f` keeps the shell off the globs.
 pins: release browser
-	set -f; $(RELEASE) PYTHONPATH=$(INTEROP) python3 -m pins $(if $(UPDATE),--update) $(FAULTS)
+	set -f; $(RELEASE) python3 -m pins $(if $(UPDATE),--update) $(FAULTS)
 
 fuzz:
 	FUZZ_SECONDS=$(or $(SECONDS),600) cargo test --workspace --test properties -- --nocapture
 
+# Prints the figures of docs/performance.md. ARGS="mock --rounds 1" takes one section, once.
 bench: release browser $(TOOLS)/bench-python/ready $(TOOLS)/bench-node/ready
 	.ci/install wrk time
-	$(RELEASE) PYTHONPATH=$(INTEROP) $(TOOLS)/bench-python/bin/python $(INTEROP)/bench/bench.py $(ARGS)
+	$(RELEASE) $(TOOLS)/bench-python/bin/python -m bench $(ARGS)
 
 # Prints the table of docs/compatibility.md.
 compatibility: release browser $(TOOLS)/litellm-1.108.22/ready $(TOOLS)/litellm-1.80.17/ready
 	.ci/install nginx
-	$(RELEASE) python3 $(INTEROP)/gateways.py
+	$(RELEASE) python3 -m compatibility
 
 docs:
 	UPDATE_DOCS=1 cargo test --workspace --test behaviour the_generated_docs
@@ -60,19 +61,27 @@ $(UV):
 	python3 -m venv $(TOOLS)/uv
 	$(TOOLS)/uv/bin/pip install -q uv
 
-environment = $(UV) venv -q --allow-existing $(@D) && $(UV) pip install -q --compile-bytecode --python $(@D) $(1) && touch $@
+# Makes a Python environment in the target's folder, and installs $(1) into it.
+define python_environment
+$(UV) venv -q --allow-existing $(@D)
+$(UV) pip install -q --compile-bytecode --python $(@D) $(1)
+touch $@
+endef
 
 $(TOOLS)/python/ready: $(INTEROP)/requirements.txt | $(UV)
-	$(call environment,-r $<)
+	$(call python_environment,-r $<)
 
 $(TOOLS)/bench-python/ready: $(INTEROP)/bench/requirements.txt | $(UV)
-	$(call environment,-r $<)
+	$(call python_environment,-r $<)
 
 $(TOOLS)/litellm-%/ready: | $(UV)
-	$(call environment,'litellm[proxy]==$*')
+	$(call python_environment,'litellm[proxy]==$*')
 
 $(TOOLS)/node/ready: $(INTEROP)/tests/package.json
 $(TOOLS)/bench-node/ready: $(INTEROP)/bench/package.json
 $(TOOLS)/node/ready $(TOOLS)/bench-node/ready:
 	.ci/install node
-	mkdir -p $(@D) && cp $< $(@D)/package.json && npm install --silent --ignore-scripts --prefix $(@D) && touch $@
+	mkdir -p $(@D)
+	cp $< $(@D)/package.json
+	npm install --silent --ignore-scripts --prefix $(@D)
+	touch $@

@@ -1,1 +1,1 @@
-"""Pins what the binary concludes about every fault, so that a change shows as a diff."""
+"""Pins what the binary concludes about every fault, so a change shows as a diff."""

@@ -9,7 +9,6 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from common.runs import Run
-
 from pins.cases import CORRECT, Case, all_names, cases_for, run_case
 from pins.lines import HEADER, describe_runs, name_of
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from common.runs import DIALECTS, Json, Run, checks_by_id
-
 from pins.cases import AGENT, ALL_LAYERS, CORRECT, Case
 
 HEADER = """\
@@ -14,7 +13,7 @@ HEADER = """\
 #   NAME KIND ? DIALECT: ...          its part in a short run that names no dialect
 #   NAME KIND CHECK: ... [DIALECTS]   a check; "all" is all four dialects
 #
-# `correct` is the mock with no fault, and `agent` is `loopproof agent -- loopproof drive`.
+# `correct` is the mock with no fault, and `agent` is our loop under `loopproof agent`.
 # They list every check. A fault lists only the checks that differ from `correct`.
 """
 

@@ -1,0 +1,1 @@
+"""Times loopproof beside its peers. `make bench` runs it."""

@@ -1,0 +1,1 @@
+"""The measurements of docs/performance.md. Each module prints its own tables."""
