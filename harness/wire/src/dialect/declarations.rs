@@ -1,0 +1,179 @@
+//! The declarations of the tool and of functions. The dialects borrow one another's forms, so
+//! these are written and read in one place.
+
+use heck::ToLowerCamelCase;
+use serde_json::{Value, json};
+
+use super::decoding::Decoding;
+use crate::conversation::{Conversation, Function, Place};
+use crate::json::{self, Field, LeftoverKind, Object};
+use crate::tool::ComputerTool;
+use crate::tool::gemini::{Environment, GeminiSettings, Setting};
+
+pub const TOOL_NAME: &str = "computer_use";
+const INVALID: &str = "loopproof_invalid";
+
+/// `{"type": "computer_use", "environment": "browser"}`
+pub fn typed_tool(tool: &ComputerTool) -> Value {
+    let ComputerTool::Gemini(settings) = tool;
+    let mut entry = json!({"type": TOOL_NAME});
+    for (setting, value) in setting_values(settings) {
+        entry[setting.to_string()] = value;
+    }
+    entry
+}
+
+/// `{"environment": "ENVIRONMENT_BROWSER"}`
+pub fn protobuf_settings(tool: &ComputerTool, snake_case: bool) -> Value {
+    let ComputerTool::Gemini(settings) = tool;
+    let mut fields = Object::new();
+    for (setting, value) in setting_values(settings) {
+        let mut key = setting.to_string();
+        if !snake_case {
+            key = key.to_lower_camel_case();
+        }
+        fields.insert(key, as_protobuf(setting, value));
+    }
+    fields.into()
+}
+
+/// The list of tools as generateContent has it.
+pub fn protobuf_tools(conversation: &Conversation, snake_case: bool) -> Vec<Value> {
+    let mut tools = Vec::new();
+    if let Some(tool) = &conversation.tool {
+        tools.push(json!({"computerUse": protobuf_settings(tool, snake_case)}));
+    }
+    if !conversation.functions.is_empty() {
+        let functions: Vec<Value> = conversation.functions.iter().map(bare_function).collect();
+        tools.push(json!({"functionDeclarations": functions}));
+    }
+    tools
+}
+
+pub fn bare_function(function: &Function) -> Value {
+    json!({
+        "name": function.name,
+        "description": function.description,
+        "parameters": function.parameters,
+    })
+}
+
+pub fn typed_function(function: &Function) -> Value {
+    let mut entry = bare_function(function);
+    entry["type"] = "function".into();
+    entry
+}
+
+/// The settings that are not at their default, with names in lower case.
+fn setting_values(settings: &GeminiSettings) -> Vec<(Setting, Value)> {
+    let environment = settings
+        .environment
+        .map(|environment| environment.to_string());
+    let all = [
+        (Setting::Environment, json!(environment)),
+        (
+            Setting::ExcludedPredefinedFunctions,
+            json!(settings.excluded),
+        ),
+        (
+            Setting::EnablePromptInjectionDetection,
+            json!(settings.injection_detection),
+        ),
+        (
+            Setting::DisabledSafetyPolicies,
+            json!(settings.disabled_policies),
+        ),
+    ];
+    let mut values = Vec::new();
+    for (setting, value) in all {
+        if settings.invalid_setting == Some(setting) {
+            values.push((setting, invalid_value(setting)));
+        } else if !json::is_empty(&value) && value != false {
+            values.push((setting, value));
+        }
+    }
+    values
+}
+
+fn invalid_value(setting: Setting) -> Value {
+    match setting {
+        Setting::Environment | Setting::EnablePromptInjectionDetection => json!(INVALID),
+        Setting::DisabledSafetyPolicies => json!([INVALID]),
+        // Any name is taken here, so only a wrong type is refused.
+        Setting::ExcludedPredefinedFunctions => json!([{INVALID: true}]),
+    }
+}
+
+fn as_protobuf(setting: Setting, value: Value) -> Value {
+    let upper_case = |name: &Value| json::text(name).to_uppercase();
+    match setting {
+        Setting::Environment => format!("ENVIRONMENT_{}", upper_case(&value)).into(),
+        Setting::DisabledSafetyPolicies => json::items(&value).iter().map(upper_case).collect(),
+        Setting::ExcludedPredefinedFunctions | Setting::EnablePromptInjectionDetection => value,
+    }
+}
+
+/// Reads the tool's settings in any spelling. A second tool stays as a leftover.
+pub fn read_tool(fields: &Field, decoding: &mut Decoding) {
+    if decoding.conversation.tool.is_some() {
+        return;
+    }
+    decoding.paths.note(Place::Tool, fields.path());
+    let mut field = |setting: Setting| {
+        let field = fields.get(&setting.to_string());
+        decoding
+            .paths
+            .note(Place::ToolSetting(setting), field.path());
+        field
+    };
+    let policies = take_names(&field(Setting::DisabledSafetyPolicies));
+    let settings = GeminiSettings {
+        environment: field(Setting::Environment).take_with(environment),
+        excluded: take_names(&field(Setting::ExcludedPredefinedFunctions)),
+        injection_detection: field(Setting::EnablePromptInjectionDetection).take_bool()
+            == Some(true),
+        disabled_policies: policies.iter().map(|name| name.to_lowercase()).collect(),
+        invalid_setting: None,
+    };
+    decoding.conversation.tool = Some(settings.into());
+}
+
+/// Reads one entry of a list of tools as generateContent has it.
+pub fn read_protobuf_entry(entry: &Field, decoding: &mut Decoding) {
+    let settings = entry.get(TOOL_NAME);
+    if settings.peek().is_object() {
+        read_tool(&settings, decoding);
+    }
+    for function in entry.get("function_declarations").one_or_many() {
+        read_function(&function, decoding);
+    }
+}
+
+pub fn read_function(fields: &Field, decoding: &mut Decoding) {
+    let Some(name) = fields.get("name").take_filled() else {
+        return;
+    };
+    fields.leave(LeftoverKind::Tuning, &["strict"]);
+    let parameters = match fields.get_any(&["parameters", "parameters_json_schema"]) {
+        Some(schema) => schema.take().clone(),
+        None => Value::Null,
+    };
+    let functions = &mut decoding.conversation.functions;
+    decoding
+        .paths
+        .note(Place::Function(functions.len()), fields.path());
+    functions.push(Function {
+        name,
+        description: fields.get("description").take_filled().unwrap_or_default(),
+        parameters,
+    });
+}
+
+fn environment(value: &Value) -> Option<Environment> {
+    let name = value.as_str()?.to_lowercase();
+    name.trim_start_matches("environment_").parse().ok()
+}
+
+fn take_names(list: &Field) -> Vec<String> {
+    list.items().iter().filter_map(Field::take_filled).collect()
+}
