@@ -1,0 +1,131 @@
+//! Everything that the user says about an endpoint.
+
+use std::time::Duration;
+
+use loopproof_wire::conversation::Conversation;
+use loopproof_wire::dialect::{Auth, Dialect, Encoding, Mode, WireRequest};
+use loopproof_wire::json::Object;
+use serde_json::Value;
+use url::Url;
+
+use crate::address::Address;
+use crate::route::{Pins, Route};
+use crate::secret::{Key, Redactor, names_a_secret};
+
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    pub address: Address,
+    pub model: String,
+    pub key: Key,
+    /// The variable that holds the key, for the commands in reports.
+    pub key_env: String,
+    pub headers: Vec<(String, String)>,
+    /// Added to the body of each request.
+    pub extra_body: Object,
+    pub pins: Pins,
+    pub deadline: Duration,
+    pub allow_http: bool,
+}
+
+impl Endpoint {
+    pub const USUAL_DEADLINE: Duration = Duration::from_secs(90);
+
+    pub fn new(address: Address, model: &str, key: Key) -> Self {
+        Self {
+            address,
+            model: model.into(),
+            key,
+            key_env: "LOOPPROOF_API_KEY".into(),
+            headers: Vec::new(),
+            extra_body: Object::new(),
+            pins: Pins::default(),
+            deadline: Self::USUAL_DEADLINE,
+            allow_http: false,
+        }
+    }
+
+    /// The routes on which `dialect` may be found, most likely first.
+    pub fn routes(&self, dialect: Dialect) -> Vec<Route> {
+        let bases = self.address.bases(dialect);
+        bases
+            .into_iter()
+            .map(|base| self.route(dialect, base))
+            .collect()
+    }
+
+    pub fn first_route(&self, dialect: Dialect) -> Route {
+        let first_base = self.address.bases(dialect).into_iter().next();
+        self.route(dialect, first_base.unwrap_or(self.address.url().clone()))
+    }
+
+    /// The request as it is sent, with the user's extra fields.
+    pub(crate) fn encode(&self, route: &Route, conversation: &Conversation) -> WireRequest {
+        let mut request = route.dialect.encode(conversation, &route.encoding);
+        if let Value::Object(fields) = &mut request.body {
+            add_missing(fields, &self.extra_body);
+        }
+        request
+    }
+
+    /// How the vendor's SDK would send the key to this endpoint.
+    pub fn sdk_auth(&self, dialect: Dialect) -> Auth {
+        if self.address.is_vertex() {
+            Auth::Bearer
+        } else {
+            dialect.capabilities().sdk_auth
+        }
+    }
+
+    /// The route that the vendor's SDK would take, but for what the user pinned.
+    fn route(&self, dialect: Dialect, base: Url) -> Route {
+        let chaining = dialect.capabilities().chaining;
+        let encoding = Encoding {
+            model: self.model.trim().trim_start_matches("models/").into(),
+            mode: Mode {
+                chained: chaining.is_some_and(|chaining| chaining.is_usual),
+                stream: false,
+            },
+            spelling: self.pins.spelling.unwrap_or_default(),
+            result_form: self.pins.result_form.unwrap_or_default(),
+            ..Encoding::default()
+        };
+        Route {
+            dialect,
+            base,
+            auth: self.pins.auth.unwrap_or(self.sdk_auth(dialect)),
+            encoding,
+            chains: chaining.is_some(),
+            answers_as: None,
+        }
+    }
+
+    /// Tells `redactor` of every credential in here.
+    pub(crate) fn register_secrets(&self, redactor: &Redactor) {
+        redactor.add(self.key.expose());
+        redactor.add_from_url(self.address.url());
+        if let Some(key) = &self.address.key {
+            redactor.add(key);
+        }
+        for (name, value) in &self.extra_body {
+            redactor.add_from_json(name, value);
+        }
+        for (name, value) in &self.headers {
+            if names_a_secret(name) {
+                redactor.add(value);
+            }
+        }
+    }
+}
+
+/// A probe's own fields win, and objects are merged, so an extra `generationConfig` erases nothing.
+fn add_missing(into: &mut Object, extra: &Object) {
+    for (key, value) in extra {
+        match (into.get_mut(key), value) {
+            (Some(Value::Object(ours)), Value::Object(theirs)) => add_missing(ours, theirs),
+            (Some(_), _) => {}
+            (None, _) => {
+                into.insert(key.clone(), value.clone());
+            }
+        }
+    }
+}

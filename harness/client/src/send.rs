@@ -1,0 +1,327 @@
+//! Sends one request, again if that is worth it, and makes an exchange of each attempt.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use loopproof_wire::conversation::{Conversation, Decoded, Reply, describe_body, parse_seconds};
+use loopproof_wire::dialect::{StreamShape, read_error};
+use reqwest::header::RETRY_AFTER;
+use serde_json::Value;
+use tokio::time::Instant;
+use url::Url;
+
+use crate::budget::{RequestBudget, Spent};
+use crate::connection::Connection;
+use crate::exchange::{Arrival, Credential, Exchange, Purpose};
+use crate::failure::Failure;
+use crate::http::{Hook, HttpRequest, HttpResponse};
+use crate::leak;
+use crate::pairing::{self, Paired, Sent};
+use crate::route::Route;
+
+/// Speaks to an endpoint in one dialect, within a budget of requests.
+#[derive(Clone)]
+pub struct Client {
+    pub connection: Arc<Connection>,
+    budget: Arc<RequestBudget>,
+}
+
+/// What is unusual about one request.
+#[derive(Clone, Default)]
+pub struct SendOptions<'a> {
+    pub purpose: Purpose,
+    pub credential: Credential,
+    /// For an error that the upstream was told to give. It is retried only if it did not get that
+    /// far.
+    pub expects_error: bool,
+    pub deadline: Option<Duration>,
+    /// Runs just before the request is sent, when no other is in flight to the upstream.
+    pub prepare: Option<Hook<'a>>,
+    pub on_first_bytes: Option<Hook<'a>>,
+}
+
+/// Is given each attempt as soon as it is over, so that a retry hides nothing.
+type Log<'a> = &'a (dyn Fn(&Arc<Exchange>) + Send + Sync);
+
+/// What all the attempts at one request have in common.
+struct Outgoing<'a> {
+    route: &'a Route,
+    url: Url,
+    bytes: Bytes,
+    /// `None` for a GET.
+    conversation: Option<Arc<Conversation>>,
+    /// Kept only if there is an upstream to compare it with.
+    json: Option<Value>,
+    options: &'a SendOptions<'a>,
+}
+
+/// A response, decoded.
+struct Heard {
+    response: Option<HttpResponse>,
+    stream: Option<StreamShape>,
+    reply: Result<Decoded<Reply>, Failure>,
+}
+
+impl SendOptions<'_> {
+    pub fn with_purpose(purpose: Purpose) -> Self {
+        Self {
+            purpose,
+            ..Self::default()
+        }
+    }
+}
+
+impl Client {
+    pub fn new(connection: Arc<Connection>, most_requests: Option<u64>) -> Self {
+        Self {
+            connection,
+            budget: Arc::new(RequestBudget::new(most_requests)),
+        }
+    }
+
+    pub fn spent(&self) -> Spent {
+        self.budget.spent()
+    }
+
+    /// Asks the model for its reply, and returns the last attempt.
+    pub async fn ask(
+        &self,
+        route: &Route,
+        conversation: &Conversation,
+        options: &SendOptions<'_>,
+        log: Log<'_>,
+    ) -> Arc<Exchange> {
+        let request = self.connection.endpoint.encode(route, conversation);
+        let mut url = route.url(&request.path);
+        for (name, value) in request.query {
+            url.query_pairs_mut().append_pair(name, value);
+        }
+        let bytes = serde_json::to_vec(&request.body).expect("a JSON value can always be written");
+        let outgoing = Outgoing {
+            route,
+            url,
+            bytes: bytes.into(),
+            conversation: Some(Arc::new(conversation.clone())),
+            json: self.connection.upstream.is_some().then_some(request.body),
+            options,
+        };
+        self.send(&outgoing, log).await
+    }
+
+    /// A GET that must give JSON.
+    pub async fn fetch(
+        &self,
+        route: &Route,
+        url: Url,
+        options: &SendOptions<'_>,
+        log: Log<'_>,
+    ) -> Arc<Exchange> {
+        let outgoing = Outgoing {
+            route,
+            url,
+            bytes: Bytes::new(),
+            conversation: None,
+            json: None,
+            options,
+        };
+        self.send(&outgoing, log).await
+    }
+
+    async fn send(&self, outgoing: &Outgoing<'_>, log: Log<'_>) -> Arc<Exchange> {
+        let mut retries = 0;
+        loop {
+            let (response, arrivals) = self.transmit(outgoing).await;
+            let exchange = Arc::new(self.record(outgoing, response, arrivals));
+            log(&exchange);
+            let is_as_planned = outgoing.options.expects_error && exchange.reached_upstream();
+            let Some(failure) = exchange.failure().filter(|_| !is_as_planned) else {
+                return exchange;
+            };
+            let Some(wait) = self.budget.allow_retry(failure, retries) else {
+                return exchange;
+            };
+            if failure
+                .refusal()
+                .is_some_and(|error| error.real_status() == 429)
+            {
+                self.connection.pacer.hold_until(Instant::now() + wait);
+            } else {
+                tokio::time::sleep(wait).await;
+            }
+            retries += 1;
+        }
+    }
+
+    /// Returns the response, and what reached the upstream meanwhile.
+    async fn transmit(
+        &self,
+        outgoing: &Outgoing<'_>,
+    ) -> (Result<HttpResponse, Failure>, Vec<Arrival>) {
+        self.connection.pacer.wait().await;
+        let Some(upstream) = &self.connection.upstream else {
+            return (self.send_http(outgoing).await, Vec::new());
+        };
+        let _alone = upstream.lock().lock_owned().await;
+        // Whatever arrived before this request is not its own.
+        upstream.take_arrivals();
+        let response = self.send_http(outgoing).await;
+        for key in upstream.credentials() {
+            self.connection.redactor.add(&key);
+        }
+        (response, upstream.take_arrivals())
+    }
+
+    async fn send_http(&self, outgoing: &Outgoing<'_>) -> Result<HttpResponse, Failure> {
+        let connection = &self.connection;
+        let options = outgoing.options;
+        connection.tokens.admit()?;
+        self.budget.admit()?;
+        if let Some(prepare) = options.prepare {
+            prepare();
+        }
+        let (url, headers) =
+            connection.authorise(&outgoing.url, outgoing.route.auth, &options.credential);
+        let request = HttpRequest {
+            url,
+            headers,
+            body: outgoing
+                .conversation
+                .is_some()
+                .then(|| outgoing.bytes.clone()),
+            deadline: options.deadline.unwrap_or(connection.endpoint.deadline),
+            on_first_bytes: options.on_first_bytes,
+        };
+        let response = connection.http.send(request).await;
+        if let Err(Failure::Timeout(deadline)) = response {
+            self.budget.note_timeout(deadline);
+        }
+        response
+    }
+
+    fn record(
+        &self,
+        outgoing: &Outgoing,
+        response: Result<HttpResponse, Failure>,
+        arrivals: Vec<Arrival>,
+    ) -> Exchange {
+        let connection = &self.connection;
+        let heard = decode(outgoing, response);
+        self.pay_for(&heard);
+        let leak = leak::find(
+            heard.response.as_ref(),
+            &heard.reply,
+            &connection.headers,
+            &connection.redactor,
+        );
+        let paired = self.pair(outgoing, &heard, arrivals);
+        let reply = heard.reply.map(|decoded| {
+            let mut reply = decoded.value;
+            reply.turn.issued = paired.issued;
+            reply
+        });
+        Exchange {
+            purpose: outgoing.options.purpose,
+            endpoint: connection.endpoint.clone(),
+            route: outgoing.route.clone(),
+            url: outgoing.url.clone(),
+            credential: outgoing.options.credential.clone(),
+            conversation: outgoing.conversation.clone(),
+            body: outgoing.bytes.clone(),
+            response: heard.response,
+            stream: heard.stream,
+            reply,
+            leak,
+            arrivals: paired.arrivals,
+            differences: paired.differences,
+        }
+    }
+
+    fn pair(&self, outgoing: &Outgoing, heard: &Heard, arrivals: Vec<Arrival>) -> Paired {
+        let (Some(conversation), Some(body)) = (&outgoing.conversation, &outgoing.json) else {
+            return Paired {
+                arrivals,
+                ..Paired::default()
+            };
+        };
+        let sent = Sent {
+            endpoint: &self.connection.endpoint,
+            route: outgoing.route,
+            conversation,
+            path: outgoing.url.path(),
+            body,
+        };
+        pairing::pair(&sent, heard.reply.as_ref().ok(), arrivals)
+    }
+
+    fn pay_for(&self, heard: &Heard) {
+        let Some(response) = &heard.response else {
+            return;
+        };
+        let usage = heard
+            .reply
+            .as_ref()
+            .ok()
+            .and_then(|reply| reply.value.usage);
+        let claimed = usage.map_or(0, |usage| usage.spent());
+        // No true count is larger, and with this cap the sums cannot overflow.
+        let tokens = u32::try_from(claimed).unwrap_or(u32::MAX);
+        self.connection.tokens.spend(tokens);
+        self.budget.note_answer(response.elapsed, tokens);
+    }
+}
+
+fn decode(outgoing: &Outgoing, response: Result<HttpResponse, Failure>) -> Heard {
+    let response = match response {
+        Ok(response) => response,
+        Err(failure) => {
+            return Heard {
+                response: None,
+                stream: None,
+                reply: Err(failure),
+            };
+        }
+    };
+    let (mut reply, stream) = match outgoing.conversation {
+        Some(_) => decode_reply(outgoing.route, &response),
+        None => (decode_fetched(&response), None),
+    };
+    if let Err(Failure::Refused(error)) = &mut reply
+        && error.retry_after.is_none()
+    {
+        error.retry_after = parse_seconds(response.header(RETRY_AFTER));
+    }
+    Heard {
+        response: Some(response),
+        stream,
+        reply,
+    }
+}
+
+fn decode_reply(
+    route: &Route,
+    response: &HttpResponse,
+) -> (Result<Decoded<Reply>, Failure>, Option<StreamShape>) {
+    let received = if route.mode().stream {
+        route.dialect.read_stream(response.status, &response.body)
+    } else {
+        route.dialect.read_plain(response.status, &response.body)
+    };
+    (received.reply.map_err(Failure::from), received.stream)
+}
+
+fn decode_fetched(response: &HttpResponse) -> Result<Decoded<Reply>, Failure> {
+    if response.status != 200 {
+        return Err(Failure::Refused(read_error(
+            response.status,
+            &response.body,
+        )));
+    }
+    if serde_json::from_str::<Value>(&response.body).is_err() {
+        let what = describe_body(&response.body);
+        return Err(Failure::BadReply(format!(
+            "the reply is not JSON, but {what}"
+        )));
+    }
+    Ok(Decoded::default())
+}
