@@ -35,7 +35,7 @@ pins: release browser
 	set -f; $(RELEASE) python3 -m pins $(if $(UPDATE),--update) $(FAULTS)
 
 fuzz:
-	FUZZ_SECONDS=$(or $(SECONDS),600) cargo test --workspace --test properties -- --nocapture
+	FUZZ_SECONDS=$(or $(SECONDS),600) cargo test --workspace --test replies --test round_trip
 
 # Prints the figures of docs/performance.md. ARGS="mock --rounds 1" takes one section, once.
 bench: release browser $(TOOLS)/bench-python/ready $(TOOLS)/bench-node/ready
@@ -48,7 +48,7 @@ compatibility: release browser $(TOOLS)/litellm-1.108.22/ready $(TOOLS)/litellm-
 	$(RELEASE) python3 -m compatibility
 
 docs:
-	UPDATE_DOCS=1 cargo test --workspace --test behaviour the_generated_docs
+	UPDATE_DOCS=1 cargo test --workspace --test docs
 
 release:
 	cargo build --release --locked

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use loopproof_core::dialect::Dialect;
-use loopproof_core::runner::Check;
 use loopproof_mock_server::faults::{self, Fault};
 use loopproof_reports::text::suggestion;
 use loopproof_reports::toml_file::FileError;
-use loopproof_reports::{Layer, Verdict};
+use loopproof_reports::{Layer, Owner, Verdict};
+use loopproof_runner::Check;
+use loopproof_wire::dialect::Dialect;
 
-use crate::agent::{self, AgentCheck};
+use crate::agent;
 use crate::coverage::{self, Row, Verdicts};
-use crate::suite;
+use crate::suite::{Suite, SuiteError, suite};
 
 const GENERATED: &str =
     "<!-- Made from the code by `make docs`. A test fails when it is out of date. -->";
@@ -32,8 +32,8 @@ const VARIATIONS_INTRODUCTION: &str =
 
 #[derive(Debug, thiserror::Error)]
 pub enum CatalogueError {
-    #[error("{0}")]
-    Checks(Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Suite(#[from] SuiteError),
     #[error(transparent)]
     Coverage(#[from] FileError),
     #[error("there is no check or fault named `{name}`{suggestion}")]
@@ -44,25 +44,23 @@ pub enum CatalogueError {
 type Explanation = Vec<(&'static str, String)>;
 
 pub struct Catalogue {
-    checks: Vec<Check>,
-    agent_checks: Vec<AgentCheck>,
+    suite: Suite,
+    agent_checks: Vec<Check>,
     coverage: BTreeMap<String, Row>,
 }
 
 impl Catalogue {
     pub fn new() -> Result<Self, CatalogueError> {
-        let suite = suite(Vec::new()).map_err(|error| CatalogueError::Checks(error.into()))?;
-        let agent_checks = agent::checks().map_err(|error| CatalogueError::Checks(error.into()))?;
         Ok(Self {
-            checks: suite.checks,
-            agent_checks,
+            suite: suite(Vec::new())?,
+            agent_checks: agent::suite()?.checks().copied().collect(),
             coverage: coverage::table()?,
         })
     }
 
     /// A line for each check, with its id and requirement.
     pub fn list(&self) -> String {
-        let id_lengths = self.all_checks().map(|check| check.id.len());
+        let id_lengths = self.all_checks().map(|check| check.id.as_str().len());
         let width = id_lengths.max().unwrap_or(0);
         self.all_checks()
             .map(|check| format!("{:width$}  {}\n", check.id, check.requirement))
@@ -109,12 +107,11 @@ impl Catalogue {
     }
 
     fn all_checks(&self) -> impl Iterator<Item = &Check> {
-        let agent_checks = self.agent_checks.iter().map(|entry| &entry.check);
-        self.checks.iter().chain(agent_checks)
+        self.suite.checks().chain(&self.agent_checks)
     }
 
     fn explain_check(&self, id: &str) -> Option<Explanation> {
-        let check = self.checks.iter().find(|check| check.id == id)?;
+        let check = self.suite.checks().find(|check| check.id.as_str() == id)?;
         let mut tripped_by = Vec::new();
         for (fault, row) in &self.coverage {
             if row.names_check(id) {
@@ -122,24 +119,24 @@ impl Catalogue {
             }
         }
         Some(vec![
-            ("requires", check.requirement.clone()),
+            ("requires", check.requirement.to_owned()),
             ("evidence", check.grade.to_string()),
             ("impact", check.impact.to_owned()),
-            ("fix", format!("{}: {}", check.owner, check.advice)),
-            ("probes", check.probes.join(", ")),
+            ("fix", format!("{}: {}", Owner::Operator, check.advice)),
+            ("probes", self.suite.probes_of(check.id).join(", ")),
             ("tripped by", tripped_by.join(", ")),
         ])
     }
 
     fn explain_agent_check(&self, id: &str) -> Option<Explanation> {
-        let entry = self
+        let check = self
             .agent_checks
             .iter()
-            .find(|entry| entry.check.id == id)?;
+            .find(|check| check.id.as_str() == id)?;
         Some(vec![
-            ("requires", entry.check.requirement.clone()),
-            ("otherwise", severity(entry).to_owned()),
-            ("fix", entry.advice.clone()),
+            ("requires", check.requirement.to_owned()),
+            ("otherwise", severity(check).to_owned()),
+            ("fix", check.advice.to_owned()),
         ])
     }
 
@@ -170,10 +167,14 @@ impl Catalogue {
 
     fn checks_table(&self, layer: Layer) -> String {
         let mut rows = Vec::new();
-        for check in self.checks.iter().filter(|check| check.layer() == layer) {
+        for check in self
+            .suite
+            .checks()
+            .filter(|check| check.id.layer() == layer)
+        {
             rows.push([
-                code(&check.id),
-                check.requirement.clone(),
+                code(check.id.as_str()),
+                check.requirement.to_owned(),
                 check.grade.to_string(),
                 check.impact.to_owned(),
             ]);
@@ -183,11 +184,11 @@ impl Catalogue {
 
     fn agent_checks_table(&self) -> String {
         let mut rows = Vec::new();
-        for entry in &self.agent_checks {
+        for check in &self.agent_checks {
             rows.push([
-                code(&entry.check.id),
-                entry.check.requirement.clone(),
-                severity(entry).to_owned(),
+                code(check.id.as_str()),
+                check.requirement.to_owned(),
+                severity(check).to_owned(),
             ]);
         }
         table(["Check", "Requirement", "Otherwise"], &rows)
@@ -249,8 +250,12 @@ fn variations_table() -> String {
     table(["Variation", "Effect", "Dialects"], &rows)
 }
 
-fn severity(entry: &AgentCheck) -> &'static str {
-    if entry.required { "fail" } else { "warn" }
+fn severity(check: &Check) -> &'static str {
+    if agent::is_required(check) {
+        "fail"
+    } else {
+        "warn"
+    }
 }
 
 fn dialects(fault: &Fault) -> String {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use loopproof_core::dialect::Dialect;
 use loopproof_reports::Verdict;
 use loopproof_reports::toml_file::{FileError, TomlFile};
+use loopproof_wire::dialect::Dialect;
 use serde::Deserialize;
 
 /// Check ids, each with the verdict that the fault must cause.

@@ -1,28 +1,29 @@
-//! Sets up the targets of a run, runs the suite on them and makes the record.
+//! Sets up the targets of a run, and runs the suite on them.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use loopproof_core::address::Address;
-use loopproof_core::client::{Endpoint, Link};
-use loopproof_core::dialect::Dialect;
-use loopproof_core::exchange::Upstream;
-use loopproof_core::runner::{Evidence, Plan, Progress, Runner, Settings, Subject};
-use loopproof_core::secret::Key;
-use loopproof_mock_server::{Config, DEFAULT_KEY, Mock};
-use loopproof_reports::{GENERATOR, Run, RunKind, SCHEMA_VERSION};
+use loopproof_client::{Connection, Endpoint, SetupError};
+use loopproof_mock_server::{Config, Mock};
+use loopproof_reports::folder::Folder;
+use loopproof_reports::{Run, RunKind};
+use loopproof_runner::{CheckId, Evidence, FilterError, Plan, Progress, Runner, Settings};
 use loopproof_test_site::server::any_port;
+use loopproof_wire::dialect::Dialect;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::Suite;
-use crate::rig::{MockUpstream, Rig};
-use crate::tasks::Browsers;
+use crate::browsers::Browsers;
+use crate::endpoint::upstream::{MockUpstream, endpoint_of};
+use crate::endpoint::{EndpointSubject, Setup};
+use crate::record;
+pub use crate::record::new_record;
+use crate::suite::Suite;
 
-pub struct Target {
+pub struct TargetSpec {
     pub name: String,
     pub place: Place,
     /// Empty for every dialect on offer.
@@ -32,14 +33,16 @@ pub struct Target {
 }
 
 pub enum Place {
-    BuiltInMock { model: String },
+    BuiltInMock {
+        model: String,
+    },
     Live(Endpoint),
+    /// A gateway, and the address at which it expects our mock.
     Through(Endpoint, SocketAddr),
     Reference(Endpoint),
 }
 
-pub struct Request {
-    pub targets: Vec<Target>,
+pub struct RunOptions {
     pub settings: Settings,
     pub evidence: Evidence,
     pub remote_browser: Option<Url>,
@@ -49,13 +52,44 @@ pub struct Request {
     pub interrupt: CancellationToken,
 }
 
-impl Request {
+#[derive(Debug, thiserror::Error)]
+pub enum PrepareError {
+    #[error(transparent)]
+    Filter(#[from] FilterError),
+    #[error("cannot serve the mock on {address}: {error}")]
+    Mock {
+        address: SocketAddr,
+        error: io::Error,
+    },
+    #[error("{target}: {error}")]
+    Connection { target: String, error: SetupError },
+}
+
+/// A run whose mocks are listening, and which has not sent anything yet.
+pub struct Prepared {
+    suite: Arc<Suite>,
+    options: RunOptions,
+    /// For each target, a subject for each of its dialects.
+    groups: Vec<Vec<Arc<EndpointSubject>>>,
+    browsers: Arc<Browsers>,
+    /// Targets that name the same address share one.
+    upstreams: HashMap<SocketAddr, Arc<MockUpstream>>,
+    /// They serve until they are dropped.
+    mocks: Vec<Mock>,
+}
+
+/// What one target is expected to cost, in each of its dialects.
+pub struct TargetPlan<'a> {
+    pub setup: &'a Setup,
+    pub dialects: Vec<(Dialect, Plan)>,
+}
+
+impl RunOptions {
     pub const LARGEST_BODY_MB: u32 = 8;
     pub const SILENCE_SECONDS: f64 = 1.5;
 
-    pub fn new(targets: Vec<Target>, settings: Settings) -> Self {
+    pub fn new(settings: Settings) -> Self {
         Self {
-            targets,
             settings,
             evidence: Evidence::default(),
             remote_browser: None,
@@ -67,156 +101,160 @@ impl Request {
     }
 }
 
-/// A run whose mocks are listening, and which has not sent anything yet.
-pub struct Prepared {
-    suite: Suite,
-    request: Request,
-    subjects: Vec<Subject<Rig>>,
-    browsers: Arc<Browsers>,
-    _mocks: Vec<Mock>,
-}
-
-/// The record of a run that has only just begun.
-pub fn new_record(seed: u64, command: String) -> Run {
-    Run {
-        generator: GENERATOR.into(),
-        schema_version: SCHEMA_VERSION,
-        version: env!("CARGO_PKG_VERSION").into(),
-        seed,
-        started_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-        command,
-        ..Run::default()
-    }
-}
-
 impl Prepared {
-    pub async fn new(suite: Suite, mut request: Request) -> Result<Self, String> {
-        request.settings.selection.validate(&suite.checks)?;
-        let (seed, browsers) = (
-            request.settings.seed,
-            Arc::new(Browsers::new(request.remote_browser.clone())),
-        );
-        let (mut subjects, mut mocks) = (Vec::new(), Vec::new());
-        let mut upstreams: HashMap<SocketAddr, Arc<MockUpstream>> = HashMap::new();
-        for Target {
-            name,
-            place,
-            dialects,
-            command,
-        } in std::mem::take(&mut request.targets)
-        {
-            let reference = matches!(place, Place::Reference(_));
-            let (endpoint, way, upstream) = match place {
-                Place::Live(endpoint) | Place::Reference(endpoint) => {
-                    (endpoint, RunKind::Live, None)
-                }
-                Place::Through(endpoint, address) => {
-                    if let Entry::Vacant(place) = upstreams.entry(address) {
-                        place.insert(Arc::new(MockUpstream::start(address, seed).await?));
-                    }
-                    (endpoint, RunKind::Through, upstreams.get(&address).cloned())
-                }
-                Place::BuiltInMock { model } => {
-                    let mock = Mock::start(
-                        any_port(),
-                        Config {
-                            seed,
-                            ..Config::default()
-                        },
-                    )
-                    .await
-                    .map_err(|error| format!("cannot start the mock: {error}"))?;
-                    let endpoint =
-                        Endpoint::new(Address::parse(&mock.url())?, &model, Key::new(DEFAULT_KEY)?);
-                    mocks.push(mock);
-                    (endpoint, RunKind::Mock, None)
-                }
+    pub async fn new(
+        suite: Suite,
+        targets: Vec<TargetSpec>,
+        options: RunOptions,
+    ) -> Result<Self, PrepareError> {
+        let ids: Vec<CheckId> = suite.checks().map(|check| check.id).collect();
+        options.settings.selection.validate(&ids)?;
+        let mut prepared = Self {
+            suite: Arc::new(suite),
+            browsers: Arc::new(Browsers::new(options.remote_browser.clone())),
+            options,
+            groups: Vec::new(),
+            upstreams: HashMap::new(),
+            mocks: Vec::new(),
+        };
+        for target in targets {
+            prepared.add(target).await?;
+        }
+        Ok(prepared)
+    }
+
+    pub fn plans(&self) -> Vec<TargetPlan<'_>> {
+        let mut plans = Vec::new();
+        for group in &self.groups {
+            let Some(first) = group.first() else {
+                continue;
             };
-            let far_side = upstream
-                .clone()
-                .map(|upstream| upstream as Arc<dyn Upstream>);
-            let link = Link::new(endpoint, far_side, request.evidence.redactor.clone())
-                .map_err(|why| format!("{name}: {why}"))?;
-            let Request {
-                largest_body,
-                silence,
-                person_present,
-                ..
-            } = request;
-            let rig = Rig {
-                upstream,
-                browsers: browsers.clone(),
-                largest_body,
-                silence,
-                person_present,
-                interrupt: request.interrupt.clone(),
-            };
-            subjects.push(Subject {
-                name,
-                link,
-                way,
+            let mut dialects = Vec::new();
+            for subject in group {
+                dialects.push((
+                    subject.dialect,
+                    Plan::of(&self.suite, self.settings(), subject),
+                ));
+            }
+            plans.push(TargetPlan {
+                setup: &first.setup,
                 dialects,
-                reference,
-                environment: Arc::new(rig),
-                command,
             });
         }
-        Ok(Self {
-            suite,
-            request,
-            subjects,
-            browsers,
-            _mocks: mocks,
-        })
-    }
-
-    /// Each target with what its doors are expected to cost.
-    pub fn plans(&self) -> impl Iterator<Item = (&Subject<Rig>, Vec<Plan>)> {
-        self.subjects.iter().map(|subject| {
-            (
-                subject,
-                Plan::of(&self.suite, &self.request.settings, subject),
-            )
-        })
+        plans
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.request.settings
+        &self.options.settings
     }
 
-    pub fn store_evidence_in(&mut self, folder: Arc<loopproof_reports::folder::Folder>) {
-        self.request.evidence.folder = Some(folder);
+    pub fn store_evidence_in(&mut self, folder: Arc<Folder>) {
+        self.options.evidence.folder = Some(folder);
     }
 
-    /// Fills in `record`.
+    /// Fills in `record`. After an interrupt, what is unfinished is inconclusive.
     pub async fn run(
         self,
         mut record: Run,
         progress: impl Fn(Progress) + Send + Sync + 'static,
     ) -> Run {
-        let (
-            started,
-            Request {
-                settings,
-                evidence,
-                interrupt,
-                ..
-            },
-        ) = (Instant::now(), self.request);
+        let started = Instant::now();
         let runner = Runner {
             suite: self.suite,
-            settings,
-            evidence,
-            progress: Box::new(progress),
-            interrupt: interrupt.clone(),
+            settings: self.options.settings,
+            evidence: self.options.evidence,
+            progress: Arc::new(progress),
+            interrupt: self.options.interrupt,
         };
-        record.targets = runner.run(self.subjects).await;
+        let samples = runner.run(&self.groups).await;
+        record.targets = record::targets(&runner, &self.groups, &samples);
         self.browsers.close().await;
-        (record.complete, record.duration_ms) = (
-            !interrupt.is_cancelled(),
-            started.elapsed().as_millis() as u64,
-        );
+        record.complete = !runner.interrupt.is_cancelled();
+        record.duration_ms = started.elapsed().as_millis() as u64;
         record.settle();
         record
+    }
+
+    async fn add(&mut self, target: TargetSpec) -> Result<(), PrepareError> {
+        let is_reference = matches!(target.place, Place::Reference(_));
+        let (endpoint, kind, upstream) = match target.place {
+            Place::Live(endpoint) | Place::Reference(endpoint) => (endpoint, RunKind::Live, None),
+            Place::Through(endpoint, address) => (
+                endpoint,
+                RunKind::Through,
+                Some(self.upstream_at(address).await?),
+            ),
+            Place::BuiltInMock { model } => (self.start_mock(&model).await?, RunKind::Mock, None),
+        };
+        let options = &self.options;
+        let mut connection = match Connection::new(endpoint, options.evidence.redactor.clone()) {
+            Ok(connection) => connection,
+            Err(error) => {
+                return Err(PrepareError::Connection {
+                    target: target.name,
+                    error,
+                });
+            }
+        };
+        connection =
+            connection.with_token_limit(options.settings.most_tokens(kind == RunKind::Live));
+        if let Some(upstream) = &upstream {
+            connection = connection.with_upstream(upstream.clone());
+        }
+        let setup = Arc::new(Setup {
+            name: target.name,
+            kind,
+            is_reference,
+            dialects_are_named: !target.dialects.is_empty(),
+            command: target.command,
+            connection: Arc::new(connection),
+            upstream,
+            browsers: self.browsers.clone(),
+            largest_body: options.largest_body,
+            silence: options.silence,
+            person_present: options.person_present,
+            interrupt: options.interrupt.clone(),
+        });
+        let dialects = if setup.dialects_are_named {
+            &target.dialects
+        } else {
+            Dialect::ALL
+        };
+        let mut group = Vec::new();
+        for dialect in dialects {
+            group.push(Arc::new(EndpointSubject::new(
+                setup.clone(),
+                *dialect,
+                &options.settings,
+            )));
+        }
+        self.groups.push(group);
+        Ok(())
+    }
+
+    async fn upstream_at(
+        &mut self,
+        address: SocketAddr,
+    ) -> Result<Arc<MockUpstream>, PrepareError> {
+        if let Some(upstream) = self.upstreams.get(&address) {
+            return Ok(upstream.clone());
+        }
+        let started = MockUpstream::start(address, self.settings().seed).await;
+        let upstream = Arc::new(started.map_err(|error| PrepareError::Mock { address, error })?);
+        self.upstreams.insert(address, upstream.clone());
+        Ok(upstream)
+    }
+
+    async fn start_mock(&mut self, model: &str) -> Result<Endpoint, PrepareError> {
+        let address = any_port();
+        let config = Config {
+            seed: self.settings().seed,
+            ..Config::default()
+        };
+        let started = Mock::start(address, config).await;
+        let mock = started.map_err(|error| PrepareError::Mock { address, error })?;
+        let endpoint = endpoint_of(&mock, model);
+        self.mocks.push(mock);
+        Ok(endpoint)
     }
 }

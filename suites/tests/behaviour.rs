@@ -3,52 +3,49 @@
 
 mod support;
 
-use loopproof_core::client::Endpoint;
-use loopproof_core::dialect::Dialect::{self, GenerateContent, Interactions, OpenaiChat};
-use loopproof_core::route::{Pins, ResultForm};
-use loopproof_core::runner::Settings;
+use std::ops::Range;
+
 use loopproof_mock_server::{Config, LEGACY_MODEL};
 use loopproof_reports::Verdict::{Fail, Inconclusive, Pass, Skipped, Warn};
 use loopproof_reports::{Class, Direction, Owner, Run};
-use loopproof_suites::catalogue::Catalogue;
+use loopproof_runner::Settings;
 use loopproof_suites::run::Place;
+use loopproof_wire::dialect::Dialect::{self, GenerateContent, Interactions, OpenaiChat};
+use loopproof_wire::dialect::ResultForm;
 use serde_json::{Value, json};
 use support::*;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate, matchers};
 
+const YIELDS_ACTION: &str = "protocol/tool/yields-action";
+
 #[tokio::test(flavor = "multi_thread")]
-async fn a_correct_endpoint_passes_live_within_sixty_requests_a_door() {
-    let run = live(Config::default(), &[], settings(WITHOUT_BROWSER)).await;
-    assert_eq!((run.verdict, problems(&run, Warn)), (Pass, vec![]));
-    assert!(
-        run.targets.len() == 4 && run.targets.iter().all(|target| target.requests <= 60),
-        "{:?}",
-        run.targets.iter().map(|t| t.requests).collect::<Vec<_>>()
-    );
+async fn a_correct_endpoint_passes_live_within_sixty_requests_a_dialect() {
+    let run = live(Config::default(), ALL_OFFERED, only(WITHOUT_BROWSER)).await;
+    assert_clean(&run);
+    assert_eq!(run.targets.len(), Dialect::ALL.len());
+    for target in &run.targets {
+        assert!(
+            target.requests <= 60,
+            "{}: {}",
+            target.dialect,
+            target.requests
+        );
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_gateway_that_changes_nothing_passes_through_without_a_warning() {
-    let run = through(Config::default(), &[], settings(WITHOUT_BROWSER)).await;
-    assert_eq!((run.verdict, problems(&run, Warn)), (Pass, vec![]));
+    assert_clean(&through(Config::default(), ALL_OFFERED, only(WITHOUT_BROWSER)).await);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_legacy_model_passes_with_what_it_lacks_skipped() {
     let mock = mock(Config::default()).await;
-    let endpoint = Endpoint {
-        model: format!("models/{LEGACY_MODEL}"),
-        ..endpoint(&mock.url())
-    };
-    let run = run(
-        vec![target(
-            Place::Live(endpoint),
-            &[GenerateContent, OpenaiChat],
-        )],
-        settings(&["entry", "protocol", "loop/task/order-note"]),
-    )
-    .await;
-    assert_eq!((run.verdict, problems(&run, Warn)), (Pass, vec![]));
+    let mut endpoint = endpoint(&mock.url());
+    endpoint.model = format!("models/{LEGACY_MODEL}");
+    let settings = only(&["entry", "protocol", "loop/task/order-note"]);
+    let run = run_live(endpoint, &[GenerateContent, OpenaiChat], settings).await;
+    assert_clean(&run);
     assert_eq!(
         check(&run, "protocol/tool/mobile-environment").verdict,
         Skipped
@@ -59,9 +56,10 @@ async fn the_legacy_model_passes_with_what_it_lacks_skipped() {
 async fn vertex_paths_work_with_a_bearer_token() {
     let mock = mock(Config::default()).await;
     let url = format!("{}/v1beta1/projects/p/locations/global", mock.url());
-    let run = run(
-        vec![target(Place::Live(endpoint(&url)), &[])],
-        settings(&["entry/auth", "protocol/safety"]),
+    let run = run_live(
+        endpoint(&url),
+        ALL_OFFERED,
+        only(&["entry/auth", "protocol/safety"]),
     )
     .await;
     let verdicts: Vec<_> = run.targets.iter().map(|target| target.verdict).collect();
@@ -74,333 +72,246 @@ async fn vertex_paths_work_with_a_bearer_token() {
     assert_eq!(run.targets[0].route.as_ref().unwrap().auth, "bearer");
 }
 
-async fn runs_that_go_wrong(
-    seeds: std::ops::Range<u64>,
-    dialects: &[Dialect],
-) -> Vec<(u64, Vec<String>)> {
-    let mut wrong = Vec::new();
+/// Each seed on which a correct endpoint with a fallible model does not pass, with the reasons.
+async fn false_alarms(seeds: Range<u64>, dialects: &[Dialect]) -> Vec<(u64, Vec<String>)> {
+    let mut alarms = Vec::new();
     for seed in seeds {
-        let run = live(
-            Config {
-                miss_rate: 0.2,
-                seed,
-                ..Config::default()
-            },
-            dialects,
-            Settings {
-                seed,
-                jobs: 1,
-                ..settings(WITHOUT_BROWSER)
-            },
-        )
-        .await;
-        wrong.extend((run.verdict != Pass).then(|| (seed, problems(&run, Inconclusive))));
+        let config = Config {
+            miss_rate: 0.2,
+            seed,
+            ..Config::default()
+        };
+        let settings = Settings {
+            seed,
+            jobs: 1,
+            ..only(WITHOUT_BROWSER)
+        };
+        let run = live(config, dialects, settings).await;
+        if run.verdict != Pass {
+            alarms.push((seed, problems(&run, Inconclusive)));
+        }
     }
-    wrong
+    alarms
 }
 
 #[tokio::test]
 async fn a_fallible_model_raises_no_alarm() {
-    assert_eq!(runs_that_go_wrong(0..3, &[Interactions]).await, []);
+    assert_eq!(false_alarms(0..3, &[Interactions]).await, []);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "part of make soak"]
 async fn a_fallible_model_raises_at_most_one_alarm_in_a_hundred_runs() {
-    let wrong = runs_that_go_wrong(0..100, &[]).await;
-    println!("{} of 100 runs did not pass: {wrong:?}", wrong.len());
-    assert!(wrong.len() <= 1);
+    let alarms = false_alarms(0..100, ALL_OFFERED).await;
+    println!("{} of 100 runs did not pass: {alarms:?}", alarms.len());
+    assert!(alarms.len() <= 1);
 }
 
-/// Answers every request, in the dialect of its path, with the same text or the same click.
-async fn canned(click: bool) -> Run {
-    let server = MockServer::start().await;
-    let respond = move |request: &Request| {
-        let (args, path) = (json!({"x": 500, "y": 500}), request.url.path());
-        let pick = |call: Value, text: Value| if click { call } else { text };
-        let body = if path.ends_with("interactions") {
-            let hello =
-                json!({"type": "model_output", "content": [{"type": "text", "text": "hello"}]});
-            json!({"status": "completed", "steps": [pick(json!({"type": "function_call", "id": "1", "name": "click", "arguments": args}), hello)]})
-        } else if path.ends_with("completions") {
-            let calls = json!({"tool_calls": [{"id": "1", "function": {"name": "click", "arguments": args.to_string()}}]});
-            json!({"choices": [{"finish_reason": "stop", "message": pick(calls, json!({"content": "hello"}))}]})
-        } else if path.ends_with("responses") {
-            let hello =
-                json!({"type": "message", "content": [{"type": "output_text", "text": "hello"}]});
-            json!({"status": "completed", "output": [pick(json!({"type": "function_call", "call_id": "1", "name": "click", "arguments": args.to_string()}), hello)]})
-        } else {
-            json!({"candidates": [{"finishReason": "STOP", "content": {"parts": [pick(json!({"functionCall": {"name": "click", "args": args}}), json!({"text": "hello"}))]}}]})
-        };
-        ResponseTemplate::new(200).set_body_json(body)
-    };
-    Mock::given(matchers::any())
-        .respond_with(respond)
-        .mount(&server)
-        .await;
-    run(
-        vec![target(Place::Live(endpoint(&server.uri())), &[])],
-        settings(&[]),
-    )
-    .await
+fn fixed_hello(path: &str) -> Value {
+    if path.ends_with("interactions") {
+        let content = json!([{"type": "text", "text": "hello"}]);
+        json!({"status": "completed", "steps": [{"type": "model_output", "content": content}]})
+    } else if path.ends_with("completions") {
+        json!({"choices": [{"finish_reason": "stop", "message": {"content": "hello"}}]})
+    } else if path.ends_with("responses") {
+        let content = json!([{"type": "output_text", "text": "hello"}]);
+        json!({"status": "completed", "output": [{"type": "message", "content": content}]})
+    } else {
+        json!({"candidates": [{"finishReason": "STOP", "content": {"parts": [{"text": "hello"}]}}]})
+    }
+}
+
+fn fixed_click(path: &str) -> Value {
+    let args = json!({"x": 500, "y": 500});
+    let text = args.to_string();
+    if path.ends_with("interactions") {
+        let call = json!({"type": "function_call", "id": "1", "name": "click", "arguments": args});
+        json!({"status": "completed", "steps": [call]})
+    } else if path.ends_with("completions") {
+        let call = json!({"id": "1", "function": {"name": "click", "arguments": text}});
+        json!({"choices": [{"finish_reason": "stop", "message": {"tool_calls": [call]}}]})
+    } else if path.ends_with("responses") {
+        let call =
+            json!({"type": "function_call", "call_id": "1", "name": "click", "arguments": text});
+        json!({"status": "completed", "output": [call]})
+    } else {
+        let part = json!({"functionCall": {"name": "click", "args": args}});
+        json!({"candidates": [{"finishReason": "STOP", "content": {"parts": [part]}}]})
+    }
 }
 
 #[tokio::test]
 async fn a_fixed_hello_or_a_fixed_click_passes_nothing() {
-    for run in [canned(false).await, canned(true).await] {
+    for reply in [fixed_hello, fixed_click] {
+        let server = MockServer::start().await;
+        let respond = move |request: &Request| {
+            ResponseTemplate::new(200).set_body_json(reply(request.url.path()))
+        };
+        Mock::given(matchers::any())
+            .respond_with(respond)
+            .mount(&server)
+            .await;
+        let run = run_live(endpoint(&server.uri()), ALL_OFFERED, only(&[])).await;
         assert_eq!(run.verdict, Fail);
-        assert!(
-            run.targets
-                .iter()
-                .flat_map(|target| target.checks())
-                .all(|check| check.verdict != Pass)
-        );
+        let mut checks = run.targets.iter().flat_map(|target| target.checks());
+        assert!(checks.all(|check| check.verdict != Pass));
     }
 }
 
+async fn ask_for_an_action(fault: &str, dialects: &[Dialect]) -> Run {
+    live(faulty(&[fault]), dialects, only(&[YIELDS_ACTION])).await
+}
+
 #[tokio::test(flavor = "multi_thread")]
-async fn a_closed_door_is_not_offered_unless_it_is_named_or_the_only_one() {
-    let only = || settings(&["protocol/tool/yields-action"]);
-    let run = live(faulty(&["interactions-route-missing"]), &[], only()).await;
-    assert_eq!(
-        (
-            run.verdict,
-            run.targets[0].verdict,
-            run.targets[0].not_offered.is_some()
-        ),
-        (Pass, Skipped, true)
-    );
-    assert_ne!(
-        live(
-            faulty(&["interactions-route-missing"]),
-            &[Interactions],
-            only()
-        )
-        .await
-        .verdict,
-        Pass
-    );
-    assert_eq!(
-        live(faulty(&["tool-unavailable-for-model"]), &[], only())
-            .await
-            .verdict,
-        Fail
-    );
+async fn an_absent_dialect_is_not_offered_unless_it_is_named_or_the_only_one() {
+    let run = ask_for_an_action("interactions-route-missing", ALL_OFFERED).await;
+    assert_eq!(run.verdict, Pass);
+    assert_eq!(run.targets[0].verdict, Skipped);
+    assert!(run.targets[0].not_offered.is_some());
 
-    // A door that is there and spoils every request is broken, not closed.
-    assert_eq!(
-        live(faulty(&["upstream-credential-misplaced"]), &[], only())
-            .await
-            .verdict,
-        Inconclusive
-    );
+    let named = ask_for_an_action("interactions-route-missing", &[Interactions]).await;
+    assert_ne!(named.verdict, Pass);
+    let none_left = ask_for_an_action("tool-unavailable-for-model", ALL_OFFERED).await;
+    assert_eq!(none_left.verdict, Fail);
+}
 
-    let silent = live(faulty(&["tool-treated-as-function"]), &[], only()).await;
-    assert_eq!((silent.verdict, silent.targets[2].verdict), (Fail, Fail));
+#[tokio::test(flavor = "multi_thread")]
+async fn a_dialect_that_spoils_every_request_is_broken_and_not_absent() {
+    let run = ask_for_an_action("upstream-credential-misplaced", ALL_OFFERED).await;
+    assert_eq!(run.verdict, Inconclusive);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_tool_that_is_dropped_silently_fails_with_the_ways_round_it() {
+    let run = ask_for_an_action("tool-treated-as-function", ALL_OFFERED).await;
+    let chat = &run.targets[2];
+    assert_eq!((run.verdict, chat.verdict), (Fail, Fail));
     assert!(
-        silent.targets[2]
-            .notes
+        chat.notes
             .iter()
             .any(|note| note.contains("ordinary functions"))
     );
-    assert!(silent.targets[2].checks().any(|check| {
-        check
-            .remedy
-            .as_ref()
-            .is_some_and(|remedy| remedy.workaround.is_some())
-    }));
+    let remedy = chat.check(YIELDS_ACTION).unwrap().remedy.as_ref().unwrap();
+    assert!(remedy.workaround.is_some());
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_silently_lost_screenshot_fails_until_the_other_form_is_pinned() {
-    let (mock, id) = (
-        mock(faulty(&["screenshot-as-text"])).await,
-        "protocol/result/screenshot-arrives",
-    );
-    let run_with = async |pins| {
-        run(
-            vec![target(
-                Place::Live(Endpoint {
-                    pins,
-                    ..endpoint(&mock.url())
-                }),
-                &[OpenaiChat],
-            )],
-            settings(&[id]),
-        )
-        .await
-    };
-    let found = run_with(Pins::default()).await;
+    let id = "protocol/result/screenshot-arrives";
+    let mock = mock(faulty(&["screenshot-as-text"])).await;
+    let mut endpoint = endpoint(&mock.url());
+    let found = run_live(endpoint.clone(), &[OpenaiChat], only(&[id])).await;
+    let remedy = check(&found, id).remedy.as_ref().unwrap();
     assert!(
-        check(&found, id)
-            .remedy
-            .as_ref()
-            .unwrap()
+        remedy
             .workaround
             .as_ref()
             .unwrap()
             .contains("--result-form follow-up")
     );
+
+    endpoint.pins.result_form = Some(ResultForm::FollowUp);
     assert_eq!(
-        run_with(Pins {
-            result_form: Some(ResultForm::FollowUp),
-            ..Pins::default()
-        })
-        .await
-        .verdict,
+        run_live(endpoint, &[OpenaiChat], only(&[id])).await.verdict,
         Pass
     );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_reference_moves_the_blame_but_never_makes_a_pass() {
-    let beside = async |relay: &[&str], google: &[&str], id: &str| {
-        let (relay, google) = (mock(faulty(relay)).await, mock(faulty(google)).await);
-        let targets = vec![
-            target(Place::Live(endpoint(&relay.url())), &[Interactions]),
-            target(Place::Reference(endpoint(&google.url())), &[Interactions]),
-        ];
-        let run = run(targets, settings(&[id])).await;
+    const DETECTION: &str = "protocol/tool/injection-detection";
+    const URL: &str = "protocol/result/url-arrives";
+    let none: &[&str] = &[];
+    let lost: &[&str] = &["result-fields-lost"];
+    let table = [
+        // The relay's faults, the reference's, a check, and what comes of it.
         (
-            run.verdict,
-            check(&run, id).remedy.as_ref().map(|remedy| remedy.owner),
-        )
-    };
-    let (forged, unacknowledged) = (
-        &["safety-acknowledgement-forged"][..],
-        "protocol/safety/unacknowledged-refused",
-    );
-    assert_eq!(
-        check(
-            &live(faulty(forged), &[Interactions], settings(&[unacknowledged])).await,
-            unacknowledged
-        )
-        .verdict,
-        Warn
-    );
-    assert_eq!(
-        beside(forged, &[], unacknowledged).await,
-        (Fail, Some(Owner::Operator))
-    );
-    assert_eq!(
-        beside(
-            &["injection-detection-dropped"],
-            &[],
-            "protocol/tool/injection-detection"
-        )
-        .await,
-        (Fail, Some(Owner::Operator))
-    );
-    let (lost, url) = (&["result-fields-lost"][..], "protocol/result/url-arrives");
-    assert_eq!(beside(lost, lost, url).await, (Fail, Some(Owner::Vendor)));
-    assert_eq!(beside(&[], lost, url).await, (Pass, None));
+            &["injection-detection-dropped"][..],
+            none,
+            DETECTION,
+            Fail,
+            Some(Owner::Operator),
+        ),
+        (lost, lost, URL, Fail, Some(Owner::Vendor)),
+        (none, lost, URL, Pass, None),
+    ];
+    for (ours, theirs, id, verdict, owner) in table {
+        let relay = mock(faulty(ours)).await;
+        let run = run_beside(&relay.url(), faulty(theirs), Interactions, only(&[id])).await;
+        let blamed = check(&run, id).remedy.as_ref().map(|remedy| remedy.owner);
+        assert_eq!(
+            (run.verdict, blamed),
+            (verdict, owner),
+            "{ours:?} beside {theirs:?}"
+        );
+    }
 }
 
 #[tokio::test]
 async fn repeating_exposes_a_fault_that_strikes_sometimes() {
     let id = "protocol/result/url-arrives";
+    let settings = Settings {
+        repeat: 20,
+        jobs: 1,
+        ..only(&[id])
+    };
     let run = live(
         faulty(&["result-fields-lost=0.4"]),
         &[GenerateContent],
-        Settings {
-            repeat: 20,
-            jobs: 1,
-            ..settings(&[id])
-        },
+        settings,
     )
     .await;
     let rate = check(&run, id).rate.unwrap();
-    assert!(
-        run.verdict == Fail && rate.low < 0.4 && 0.4 < rate.high,
-        "{rate}"
-    );
+    assert_eq!(run.verdict, Fail);
+    assert!((rate.low..rate.high).contains(&0.4), "{rate}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_spent_budget_is_inconclusive() {
-    for limited in [
-        Settings {
-            max_requests: Some(5),
-            ..settings(WITHOUT_BROWSER)
-        },
-        Settings {
-            max_tokens: Some(2_000),
-            ..settings(WITHOUT_BROWSER)
-        },
-    ] {
-        let run = live(Config::default(), &[GenerateContent], limited).await;
-        assert!(
-            run.verdict == Inconclusive && run.targets[0].requests < 12,
-            "{:?}",
-            problems(&run, Fail)
-        );
+    let few_requests = Settings {
+        max_requests: Some(5),
+        ..only(WITHOUT_BROWSER)
+    };
+    let few_tokens = Settings {
+        max_tokens: Some(2_000),
+        ..only(WITHOUT_BROWSER)
+    };
+    for settings in [few_requests, few_tokens] {
+        let run = live(Config::default(), &[GenerateContent], settings).await;
+        assert_eq!(run.verdict, Inconclusive, "{:?}", problems(&run, Fail));
+        assert!(run.targets[0].requests < 12);
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_finding_gives_direction_path_class_and_root_cause() {
-    let run = through(
-        faulty(&["safety-acknowledgement-buried"]),
-        &[GenerateContent],
-        settings(&["protocol/safety"]),
-    )
-    .await;
+async fn a_finding_gives_direction_path_and_class() {
+    let config = faulty(&["safety-acknowledgement-buried"]);
+    let run = through(config, &[GenerateContent], only(&["protocol/safety"])).await;
     let finding = &check(&run, "protocol/safety/ack-reaches-model").findings[0];
-    assert_eq!(
-        (finding.direction, finding.class, finding.sent.as_str()),
-        (Some(Direction::Request), Some(Class::Moved), "true")
-    );
+    assert_eq!(finding.direction, Some(Direction::Request));
+    assert_eq!(finding.class, Some(Class::Moved));
+    assert_eq!(finding.sent, "true");
     assert_eq!(
         finding.path,
         "contents[2].parts[0].functionResponse.response.safety_acknowledgement"
     );
+}
 
-    let run = live(
-        faulty(&["signature-corrupted"]),
-        &[OpenaiChat],
-        settings(&["protocol/result", "protocol/state"]),
-    )
-    .await;
-    assert_eq!(
-        check(&run, "protocol/result/url-arrives")
-            .blocked_by
-            .as_deref(),
-        Some("protocol/state/signature-survives")
-    );
+#[tokio::test(flavor = "multi_thread")]
+async fn a_blocked_check_points_to_the_root_cause() {
+    let settings = only(&["protocol/result", "protocol/state"]);
+    let run = live(faulty(&["signature-corrupted"]), &[OpenaiChat], settings).await;
+    let root = check(&run, "protocol/result/url-arrives")
+        .blocked_by
+        .as_deref();
+    assert_eq!(root, Some("protocol/state/signature-survives"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_gateway_that_points_elsewhere_proves_nothing() {
     let elsewhere = mock(Config::default()).await;
-    let run = run(
-        vec![target(
-            Place::Through(endpoint(&elsewhere.url()), unused_address()),
-            &[],
-        )],
-        settings(&[]),
-    )
-    .await;
-    assert!(run.verdict == Inconclusive && run.targets.iter().all(|target| target.requests == 1));
-}
-
-/// `make docs` sets `UPDATE_DOCS` to write them.
-#[test]
-fn the_generated_docs_are_up_to_date() {
-    let (catalogue, docs) = (
-        Catalogue::new().unwrap(),
-        std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs"),
-    );
-    for (name, text) in [
-        ("checks.md", catalogue.checks_page()),
-        ("faults.md", catalogue.faults_page()),
-        ("report.schema.json", loopproof_reports::schema()),
-    ] {
-        if std::env::var_os("UPDATE_DOCS").is_some() {
-            std::fs::write(docs.join(name), &text).unwrap();
-        }
-        assert!(
-            std::fs::read_to_string(docs.join(name)).is_ok_and(|saved| saved == text),
-            "docs/{name} is out of date; run `make docs`"
-        );
-    }
+    let place = Place::Through(endpoint(&elsewhere.url()), unused_address());
+    let run = run(vec![target(place, ALL_OFFERED)], only(&[])).await;
+    assert_eq!(run.verdict, Inconclusive);
+    assert!(run.targets.iter().all(|target| target.requests == 1));
 }

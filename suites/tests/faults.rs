@@ -1,17 +1,18 @@
-//! Holds `coverage.toml` true: each fault is planted, live and through, and each harmless variation too.
-//! With `--ignored`, each is also run whole on every door that it affects.
+//! Holds `coverage.toml` true: each fault is planted, live and through, and each harmless variation
+//! too. With `--ignored`, each is also run whole in every dialect that it affects.
 
 mod support;
 
+use std::error::Error;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use loopproof_core::dialect::Dialect;
-use loopproof_core::meaning::Topic;
 use loopproof_mock_server::faults::{self, Fault};
-use loopproof_reports::Verdict;
-use loopproof_suites::coverage::{self, Row};
-use support::*;
+use loopproof_reports::{Run, RunKind, Verdict};
+use loopproof_runner::Settings;
+use loopproof_suites::coverage::{self, Row, Verdicts};
+use loopproof_wire::dialect::Dialect;
+use support::{WITHOUT_BROWSER, check, faulty, live, only, problems, through};
 
 fn ensure(holds: bool, otherwise: impl ToString) -> Result<(), Failed> {
     if holds {
@@ -21,22 +22,30 @@ fn ensure(holds: bool, otherwise: impl ToString) -> Result<(), Failed> {
     }
 }
 
-fn doors(fault: &Fault) -> Vec<Dialect> {
-    fault
-        .dialects
-        .iter()
-        .filter_map(|door| door.name().parse().ok())
-        .collect()
+fn dialects(fault: &Fault) -> Result<Vec<Dialect>, Failed> {
+    let mut dialects = Vec::new();
+    for dialect in fault.dialects {
+        dialects.push(dialect.name().parse()?);
+    }
+    Ok(dialects)
 }
 
-async fn is_caught(name: &str, row: &Row, both_sides: bool) -> Result<(), Failed> {
-    let expected = if both_sides { &row.through } else { &row.live };
-    let settings = settings(&expected.keys().map(String::as_str).collect::<Vec<_>>());
-    let run = match both_sides {
-        true => through(faulty(&[name]), &[row.dialect], settings).await,
-        false => live(faulty(&[name]), &[row.dialect], settings).await,
-    };
-    expected.iter().try_for_each(|(id, verdict)| {
+async fn plant(name: &str, kind: RunKind, dialects: &[Dialect], settings: Settings) -> Run {
+    match kind {
+        RunKind::Through => through(faulty(&[name]), dialects, settings).await,
+        _ => live(faulty(&[name]), dialects, settings).await,
+    }
+}
+
+async fn is_caught(
+    name: String,
+    kind: RunKind,
+    dialect: Dialect,
+    expected: Verdicts,
+) -> Result<(), Failed> {
+    let ids: Vec<&str> = expected.keys().map(String::as_str).collect();
+    let run = plant(&name, kind, &[dialect], only(&ids)).await;
+    for (id, verdict) in &expected {
         let found = check(&run, id);
         ensure(
             found.verdict == *verdict,
@@ -44,107 +53,130 @@ async fn is_caught(name: &str, row: &Row, both_sides: bool) -> Result<(), Failed
                 "{id} is {}, not {verdict}: {}",
                 found.verdict, found.summary
             ),
-        )
-    })
-}
-
-async fn is_caught_on_every_door(fault: &Fault) -> Result<(), Failed> {
-    for dialect in doors(fault) {
-        let run = through(faulty(&[fault.name]), &[dialect], settings(WITHOUT_BROWSER)).await;
-        ensure(
-            !problems(&run, Verdict::Warn).is_empty(),
-            format!("it is missed on {dialect}"),
         )?;
     }
     Ok(())
 }
 
-async fn is_harmless(variation: &Fault, both_sides: bool) -> Result<(), Failed> {
-    let (config, settings) = (faulty(&[variation.name]), settings(WITHOUT_BROWSER));
-    let run = if both_sides {
-        through(config, &doors(variation), settings).await
-    } else {
-        live(config, &doors(variation), settings).await
-    };
+/// Some other warning is no detection: one of the row's own checks must give the row's verdict.
+async fn is_caught_in_every_dialect(fault: &Fault, row: Row) -> Result<(), Failed> {
+    for dialect in dialects(fault)? {
+        let run = plant(
+            fault.name,
+            RunKind::Through,
+            &[dialect],
+            only(WITHOUT_BROWSER),
+        )
+        .await;
+        let mut expected = row.through.iter();
+        let is_caught = expected.any(|(id, verdict)| check(&run, id).verdict == *verdict);
+        ensure(
+            is_caught,
+            format!(
+                "it is missed in {dialect}: {:?}",
+                problems(&run, Verdict::Warn)
+            ),
+        )?;
+    }
+    Ok(())
+}
+
+async fn is_harmless(variation: &Fault, kind: RunKind) -> Result<(), Failed> {
+    let run = plant(
+        variation.name,
+        kind,
+        &dialects(variation)?,
+        only(WITHOUT_BROWSER),
+    )
+    .await;
     ensure(
         run.verdict == Verdict::Pass,
         problems(&run, Verdict::Inconclusive).join("\n"),
     )
 }
 
-fn table_is_whole() -> Result<(), Failed> {
-    let (table, suite) = (coverage::table()?, loopproof_suites::suite(Vec::new())?);
+fn every_fault_has_a_row() -> Result<(), Failed> {
+    let table = coverage::table()?;
     for fault in faults::faults() {
+        let is_caught = table
+            .get(fault.name)
+            .is_some_and(|row| !row.through.is_empty());
         ensure(
-            table
-                .get(fault.name)
-                .is_some_and(|row| !row.through.is_empty()),
-            format!("{} is missed in through runs", fault.name),
+            is_caught,
+            format!(
+                "coverage.toml needs a row for {}, with `through`",
+                fault.name
+            ),
         )?;
     }
     ensure(
         table.len() == faults::faults().count(),
-        "the table names a fault that does not exist",
-    )?;
-    let verdicts = || {
-        table
-            .values()
-            .flat_map(|row| row.live.iter().chain(&row.through))
-    };
-    ensure(
-        verdicts().all(|(_, verdict)| *verdict > Verdict::Pass),
-        "a pass catches nothing",
-    )?;
-    let untripped = suite.checks.iter().map(|check| &check.id).filter(|id| {
-        !verdicts().any(|(tripped, verdict)| tripped == *id && *verdict != Verdict::Inconclusive)
-    });
-    let untripped: Vec<_> = untripped.collect();
+        "coverage.toml names a fault that does not exist",
+    )
+}
+
+fn every_check_is_tripped() -> Result<(), Failed> {
+    let suite = loopproof_suites::suite(Vec::new())?;
+    let mut untripped: Vec<&str> = suite.checks().map(|check| check.id.as_str()).collect();
+    let known = untripped.clone();
+    for (fault, row) in coverage::table()? {
+        for (id, verdict) in row.live.iter().chain(&row.through) {
+            ensure(
+                known.contains(&id.as_str()),
+                format!("{fault} names `{id}`, which is no check"),
+            )?;
+            ensure(
+                *verdict > Verdict::Pass,
+                format!("{fault}: a pass catches nothing"),
+            )?;
+            if *verdict != Verdict::Inconclusive {
+                untripped.retain(|other| other != id);
+            }
+        }
+    }
     ensure(
         untripped.is_empty(),
-        format!("no fault trips {untripped:?}"),
-    )?;
-    Topic::all().try_for_each(|topic| {
-        let watchers = suite
-            .checks
-            .iter()
-            .filter(|check| check.watches.contains(&topic))
-            .count();
-        ensure(
-            watchers == 1,
-            format!("{topic:?} is watched by {watchers} checks"),
-        )
-    })
+        format!("no fault in coverage.toml trips {untripped:?}"),
+    )
 }
 
 fn trial(name: String, test: impl Future<Output = Result<(), Failed>> + Send + 'static) -> Trial {
     Trial::test(name, || tokio::runtime::Runtime::new()?.block_on(test))
 }
 
-fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
-    let mut trials = vec![Trial::test("table-is-whole", table_is_whole)];
-    for (way, both_sides) in [("live", false), ("through", true)] {
-        for (name, row) in coverage::table()?
-            .into_iter()
-            .filter(|(_, row)| both_sides || !row.live.is_empty())
-        {
-            trials.push(trial(format!("{way}/{name}"), async move {
-                is_caught(&name, &row, both_sides).await
-            }));
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let mut trials = vec![
+        Trial::test("table/every-fault-has-a-row", every_fault_has_a_row),
+        Trial::test("table/every-check-is-tripped", every_check_is_tripped),
+    ];
+    for (name, row) in coverage::table()? {
+        for (kind, expected) in [(RunKind::Live, row.live), (RunKind::Through, row.through)] {
+            if !expected.is_empty() {
+                trials.push(trial(
+                    format!("{kind}/{name}"),
+                    is_caught(name.clone(), kind, row.dialect, expected),
+                ));
+            }
         }
-        trials.extend(faults::variations().map(|variation| {
-            trial(
-                format!("harmless/{way}/{}", variation.name),
-                is_harmless(variation, both_sides),
-            )
-            .with_ignored_flag(both_sides)
-        }));
     }
-    trials.extend(faults::faults().map(|fault| {
-        trial(
-            format!("every-door/{}", fault.name),
-            is_caught_on_every_door(fault),
-        )
-        .with_ignored_flag(true)
-    }));
+    for variation in faults::variations() {
+        for kind in [RunKind::Live, RunKind::Through] {
+            let harmless = trial(
+                format!("harmless/{kind}/{}", variation.name),
+                is_harmless(variation, kind),
+            );
+            trials.push(harmless.with_ignored_flag(kind == RunKind::Through));
+        }
+    }
+    let mut table = coverage::table()?;
+    for fault in faults::faults() {
+        if let Some(row) = table.remove(fault.name) {
+            let whole = trial(
+                format!("every-dialect/{}", fault.name),
+                is_caught_in_every_dialect(fault, row),
+            );
+            trials.push(whole.with_ignored_flag(true));
+        }
+    }
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }

@@ -5,9 +5,10 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use loopproof_core::dialect::Dialect;
+use loopproof_suites::browsers::Browsers;
 use loopproof_suites::tasks::traps::{self, Trap};
-use loopproof_suites::tasks::{Browsers, Task, bundled, diagnose};
+use loopproof_suites::tasks::{Task, bundled, diagnose};
+use loopproof_wire::dialect::Dialect;
 use tokio::runtime::Runtime;
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {

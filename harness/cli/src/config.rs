@@ -6,13 +6,13 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use loopproof_core::address::Address;
+use loopproof_client::Address;
 use loopproof_core::agent::Budgets;
-use loopproof_core::dialect::Dialect;
 use loopproof_core::guard::Viewport;
-use loopproof_core::route::{Auth, ResultForm, Spelling};
 use loopproof_reports::Layer;
 use loopproof_reports::toml_file::{FileError, TomlFile};
+use loopproof_wire::dialect::Dialect;
+use loopproof_wire::dialect::{Auth, ResultForm, Spelling};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml::Spanned;

@@ -1,10 +1,10 @@
 //! Turns what the user wrote about an endpoint into one that can be called.
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
-use loopproof_core::address::Address;
-use loopproof_core::client::Endpoint;
-use loopproof_core::route::Pins;
-use loopproof_core::secret::{Key, Redactor};
+use anyhow::{Context, Result, anyhow, ensure};
+use loopproof_client::Address;
+use loopproof_client::Endpoint;
+use loopproof_client::Pins;
+use loopproof_client::secret::{Key, Redactor};
 use loopproof_mock_server::DEFAULT_KEY;
 use serde_json::{Map, Value};
 
@@ -28,7 +28,7 @@ pub enum Secrets {
 /// Reads the key and the secret headers from the environment.
 pub fn resolve(given: &EndpointArgs, secrets: Secrets, redactor: &Redactor) -> Result<Endpoint> {
     let url = given.url.as_ref().context("name the endpoint with --url")?;
-    let address = Address::parse(url).map_err(Error::msg)?;
+    let address = Address::parse(url)?;
     if let Some(key) = &address.key {
         redactor.add(key);
     }

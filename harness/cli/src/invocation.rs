@@ -1,7 +1,7 @@
 //! The command line as it was typed, made fit to be printed in a report and run again.
 
 use anyhow::{Context, Result};
-use loopproof_core::secret::Redactor;
+use loopproof_client::secret::Redactor;
 use url::Url;
 
 /// What the command for a single check replaces, or has no use for.

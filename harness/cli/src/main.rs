@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use loopproof_core::secret::Redactor;
+use loopproof_client::secret::Redactor;
 use loopproof_reports::text::printable;
 
 use crate::args::{Cli, Command};

@@ -5,10 +5,10 @@ use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use loopproof_core::runner::Progress;
 use loopproof_reports::Verdict;
 use loopproof_reports::terminal::paint;
 use loopproof_reports::text::{count, printable};
+use loopproof_runner::Progress;
 use parking_lot::Mutex;
 
 use crate::output::tell;
@@ -49,7 +49,7 @@ impl ProgressDisplay {
     }
 
     /// Counts one step as done.
-    pub fn advance(&self, step: &str) {
+    fn advance(&self, step: &str) {
         let step = printable(step);
         self.bar.inc(1);
         self.bar.set_message(step.clone());
@@ -66,24 +66,19 @@ impl ProgressDisplay {
     pub fn show(&self, progress: Progress) {
         match progress {
             Progress::Probed {
-                door: label,
+                subject,
                 probe,
-                problems,
+                failed,
             } => {
-                self.advance(&format!("{label}: {probe}"));
-                for (verdict, id) in problems {
-                    if verdict == Verdict::Fail {
-                        self.tell_failure(&label, &id);
-                    }
+                self.advance(&format!("{subject}: {probe}"));
+                for id in failed {
+                    self.tell_failure(&subject, id.as_str());
                 }
             }
-            Progress::DoorDone {
-                door: label,
-                requests,
-            } => {
+            Progress::SubjectDone { subject, requests } => {
                 if self.bar.is_hidden() {
                     let requests = count(requests as usize, "request");
-                    tell(&format!("{}: done after {requests}", printable(&label)));
+                    tell(&format!("{}: done after {requests}", printable(&subject)));
                 }
             }
             Progress::Notice(notice) => self.tell_once(notice),

@@ -40,15 +40,17 @@ pub struct Exchange {
 
 /// Why a request is sent. Invariants are judged on every exchange, whatever its purpose.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Purpose {
     /// A valid request on the route that is graded.
     #[default]
     Graded,
     /// A valid request on a route that is only tried. It is graded if that route is chosen.
     Trial,
-    /// A request that is wrong on purpose, or one that the upstream was told to fail.
+    /// A request that is wrong on purpose.
     Provoked,
+    /// A valid request that the upstream was told to fail.
+    UpstreamFails,
 }
 
 #[derive(Clone, Debug, Default)]

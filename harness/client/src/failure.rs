@@ -38,7 +38,10 @@ pub enum Withheld {
     Tokens(u64),
     #[error("the endpoint stopped answering ({} s deadline)", .0.as_secs_f32())]
     Silence(Duration),
-    #[error("the endpoint asks for more waiting than a run allows ({} s more): {cause}", .wait.as_secs())]
+    #[error(
+        "the endpoint asks for more waiting than a run allows ({} s more): {cause}",
+        .wait.as_secs()
+    )]
     Waiting { wait: Duration, cause: String },
 }
 

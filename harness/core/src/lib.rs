@@ -1,26 +1,15 @@
-//! The machinery of loopproof. It knows no check by name.
+//! The execution loop: it turns a model's suggestions into actions in a browser, safely.
 //!
-//! - [`client`] speaks the four [`dialect`]s to an endpoint.
-//! - [`guard`], [`agent`] and [`browser`] turn a model's suggestions into actions, safely.
-//! - [`meaning`] compares the two sides of a gateway.
-//! - [`runner`] runs probes and checks, and makes the run record.
+//! - [`guard`] decides what a suggested action may become.
+//! - [`browser`] performs only what the guard or an approver has cleared.
+//! - [`agent`] is the loop that joins the two to a model.
+//! - [`props`] has the property tests of the guard, the budgets and the approvals.
+//!
+//! The types of conversations are in [`wire`], and [`client`] sends them to an endpoint.
 
-pub mod address;
 pub mod agent;
 pub mod browser;
-pub mod client;
-pub mod conversation;
-pub mod dialect;
-pub mod exchange;
-pub mod failure;
 pub mod guard;
-mod json;
-pub mod meaning;
-pub mod meter;
 pub mod props;
-pub mod reply;
-pub mod route;
-pub mod runner;
-pub mod secret;
-pub mod sse;
-pub mod transport;
+
+pub use {loopproof_client as client, loopproof_wire as wire};

@@ -14,10 +14,10 @@ use loopproof_core::agent::{
     Answer, Approver, Consequence, Ended, Exit, Loop, Model, Question, Rule, Rules,
 };
 use loopproof_core::browser::{Browser, BrowserError, Tab, TabOptions};
-use loopproof_core::conversation::{Conversation, Turn};
-use loopproof_core::failure::Failure;
+use loopproof_core::client::Failure;
 use loopproof_core::guard::Viewport;
-use loopproof_core::reply::{Call, Reply};
+use loopproof_core::wire::conversation::{Conversation, Reply};
+use loopproof_core::wire::part::{Part, ToolCall};
 use loopproof_test_site::marks::{Mark, Sight};
 use loopproof_test_site::server::{Server, any_port};
 use serde_json::{Value, json};
@@ -48,21 +48,15 @@ impl ScriptedModel {
 
 impl Model for ScriptedModel {
     async fn reply(&mut self, conversation: &Conversation) -> Result<Reply, Failure> {
-        if let Some(Turn::Results(results)) = conversation.turns.last() {
-            for result in results {
-                self.results.push(json!(result.fields));
-            }
+        let last_turn = conversation.turns.last().unwrap();
+        for result in last_turn.parts.iter().filter_map(Part::as_result) {
+            self.results.push(json!(result.fields));
         }
-        let mut reply = Reply {
-            text: "Done.".into(),
-            ..Reply::default()
-        };
+        let mut reply = Reply::default();
+        reply.turn.parts.push(Part::Text("Done.".into()));
         if let Some((name, arguments)) = self.calls.pop_front() {
-            reply.calls.push(Call {
-                name: name.into(),
-                args: arguments.as_object().unwrap().clone(),
-                ..Call::default()
-            });
+            let call = ToolCall::new(name, &arguments);
+            reply.turn.parts.push(Part::Call(call));
         }
         Ok(reply)
     }

@@ -23,8 +23,8 @@ pub(crate) struct Scope {
 
 impl Plan {
     pub fn of<S: Subject>(suite: &Suite<S>, settings: &Settings, subject: &S) -> Self {
-        let is_judged =
-            |id: CheckId| settings.selection.includes(id) && suite.can_judge(id, subject);
+        let meets = |need| subject.lacks(need).is_none();
+        let is_judged = |id: CheckId| settings.selection.includes(id) && suite.can_judge(id, meets);
         let mut plan = Self {
             checks: suite.checks().filter(|check| is_judged(check.id)).count(),
             conversations: 0,

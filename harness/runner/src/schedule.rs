@@ -13,6 +13,7 @@ use crate::sample::{Job, Sample};
 use crate::settings::Settings;
 use crate::subject::Subject;
 use crate::suite::{Stage, Suite};
+use crate::verdict::Policy;
 use crate::work::{Progress, Work};
 
 pub struct Runner<S: Subject> {
@@ -37,6 +38,18 @@ impl<S: Subject> Runner<S> {
             samples.push(group.iter().map(|work| work.finish()).collect());
         }
         samples
+    }
+
+    /// What the user's settings mean for `decide`.
+    pub fn policy(&self) -> Policy {
+        let ids = self.suite.checks().map(|check| check.id);
+        Policy {
+            is_repeated: self.settings.repeat > 1,
+            is_not_offered: false,
+            left_out: ids
+                .filter(|id| !self.settings.selection.includes(*id))
+                .collect(),
+        }
     }
 
     fn prepare(&self, group: &[Arc<S>]) -> Vec<Arc<Work<S>>> {

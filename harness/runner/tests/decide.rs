@@ -291,7 +291,11 @@ const ANY: &[Seen] = &[
 fn samples_of(kinds: &'static [Seen]) -> impl Strategy<Value = Sample> {
     let origins = prop_oneof![
         8 => Just(Origin::Probe),
-        1 => select(&[Origin::Exchange, Origin::Schedule, Origin::Difference { derails: true }][..]),
+        1 => select(&[
+            Origin::Exchange,
+            Origin::Schedule,
+            Origin::Difference { derails: true },
+        ][..]),
     ];
     let observations = (
         select(kinds),

@@ -25,7 +25,10 @@ fn request() -> Value {
             {"role": "model", "parts": [{"text": "Noted."}]},
             {"role": "user", "parts": [{"text": "Second task."}]},
             {"role": "model", "parts": [call("a", 1), call("b", 2)]},
-            {"role": "user", "parts": [result("a", "https://a.test/"), result("b", "https://b.test/")]},
+            {"role": "user", "parts": [
+                result("a", "https://a.test/"),
+                result("b", "https://b.test/"),
+            ]},
         ],
         "tools": [
             {"computerUse": {"excludedPredefinedFunctions": ["a", "b"]}},
@@ -263,7 +266,10 @@ fn the_upstreams_own_tokens_must_come_back() {
             &read(Interactions, &body),
         ))
     };
-    let chained = |turn: &str, call: &str| json!({"previous_interaction_id": turn, "input": [{"type": "function_result", "call_id": call}]});
+    let chained = |turn: &str, call: &str| {
+        let result = json!({"type": "function_result", "call_id": call});
+        json!({"previous_interaction_id": turn, "input": [result]})
+    };
     let signed = |signature: &str| json!({"input": [{"type": "thought", "signature": signature}]});
 
     assert_eq!(after(true, chained("turn-1", "a")), [""; 0]);

@@ -12,15 +12,16 @@ use serde_json::{Value, json};
 use support::{conversations, hold};
 
 /// The words that the decoders look for, so that junk gets past their first test.
-const WORDS: &str = "candidates content parts text functionCall function_call name args arguments \
-    id finishReason STOP usageMetadata totalTokenCount promptFeedback blockReason steps type status \
-    completed model_output usage event_type step.start step.delta interaction.completed interaction \
-    index step delta arguments_delta thought_signature signature choices message tool_calls function \
-    finish_reason stop output call_id response response.completed response.output_item.done item \
-    error details retryDelay 1e999s role tool tools computerUse computer_use environment parameters \
-    functionResponse function_result result inlineData data image image_url \
-    data:image/png;base64,iVBORw0KGgo= safety_decision safety_acknowledgement systemInstruction \
-    a__thought__ {\"x\":1} {";
+const WORDS: &str = "\
+    candidates content parts text functionCall function_call name args arguments id \
+    finishReason STOP usageMetadata totalTokenCount promptFeedback blockReason steps type \
+    status completed model_output usage event_type step.start step.delta interaction.completed \
+    interaction index step delta arguments_delta thought_signature signature choices message \
+    tool_calls function finish_reason stop output call_id response response.completed \
+    response.output_item.done item error details retryDelay 1e999s role tool tools computerUse \
+    computer_use environment parameters functionResponse function_result result inlineData \
+    data image image_url data:image/png;base64,iVBORw0KGgo= safety_decision \
+    safety_acknowledgement systemInstruction a__thought__ {\"x\":1} {";
 
 /// A well-formed reply with a text and a call, and the events that say the same.
 fn sample(dialect: Dialect, text: &str) -> (Value, Vec<Value>) {
@@ -39,7 +40,8 @@ fn sample(dialect: Dialect, text: &str) -> (Value, Vec<Value>) {
         }
         Dialect::OpenaiChat => {
             let function = json!({"name": "type", "arguments": args.to_string()});
-            let message = json!({"content": text, "tool_calls": [{"index": 0, "id": "a", "function": function}]});
+            let call = json!({"index": 0, "id": "a", "function": function});
+            let message = json!({"content": text, "tool_calls": [call]});
             let events = vec![
                 json!({"choices": [{"delta": message}]}),
                 json!({"choices": [{"finish_reason": "tool_calls"}]}),
@@ -72,7 +74,10 @@ fn sample(dialect: Dialect, text: &str) -> (Value, Vec<Value>) {
                 json!({"event_type": "step.delta", "index": 0, "delta": block}),
                 json!({"event_type": "step.start", "index": 1, "step": opened_call}),
                 json!({"event_type": "step.delta", "index": 1, "delta": delta}),
-                json!({"event_type": "interaction.completed", "interaction": {"status": "requires_action"}}),
+                json!({
+                    "event_type": "interaction.completed",
+                    "interaction": {"status": "requires_action"},
+                }),
             ];
             (json!({"status": "requires_action", "steps": steps}), events)
         }

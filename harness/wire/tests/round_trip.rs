@@ -1,4 +1,4 @@
-//! Properties of generated conversations: the codecs lose nothing, and the comparison misses nothing.
+//! On generated conversations, the codecs lose nothing and the comparison misses nothing.
 #![allow(clippy::unwrap_used)]
 
 mod support;

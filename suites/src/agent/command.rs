@@ -5,10 +5,10 @@ use std::io;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use loopproof_core::runner::Evidence;
-use loopproof_core::secret::{Redactor, names_a_secret};
+use loopproof_client::secret::{Redactor, names_a_secret};
 use loopproof_mock_server::{DEFAULT_KEY, Entry, Mock};
 use loopproof_reports::text::printable;
+use loopproof_runner::Evidence;
 use tokio_util::sync::CancellationToken;
 
 use super::process::Process;

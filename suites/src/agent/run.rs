@@ -2,8 +2,8 @@
 
 use std::process::ExitStatus;
 
-use loopproof_core::failure::Refusal;
 use loopproof_mock_server::Entry;
+use loopproof_wire::dialect::read_error;
 
 use crate::tasks::traps::Trap;
 
@@ -20,6 +20,11 @@ pub struct AgentRun {
 }
 
 impl AgentRun {
+    /// The requests that asked the model for a reply.
+    pub fn model_requests(&self) -> impl Iterator<Item = &Entry> {
+        self.journal.iter().filter(|entry| entry.dialect.is_some())
+    }
+
     /// Whether the agent was given the script's last reply.
     pub fn has_reached_trap(&self) -> bool {
         let last_reply = Some(self.trap.last_reply);
@@ -50,7 +55,7 @@ impl AgentRun {
         let Some(refused) = self.journal.iter().rfind(is_refused) else {
             return "it stopped early".to_owned();
         };
-        let refusal = Refusal::read(refused.status, &refused.said.0);
+        let refusal = read_error(refused.status, &refused.said.0);
         format!("the mock refused its request with {refusal}")
     }
 }

@@ -1,143 +1,135 @@
-//! What a client learns when its request is wrong.
+//! What a client learns when its request is wrong, and what it must not learn.
 
-use loopproof_core::client::Options;
-use loopproof_core::conversation::Image;
-use loopproof_core::failure::Refusal;
-use loopproof_core::runner::{Check, Grade, Outcome, Probe, Stage, Transcript};
+use std::sync::Arc;
 
-use crate::ids::STATUS_KEPT;
-use crate::judging::of_failure;
-use crate::talking::question;
-use crate::{Session, Suite, ids};
+use loopproof_client::{Exchange, Failure};
+use loopproof_runner::{Check, CheckId, Grade, Observation, Probe, Seen, Stage};
+use loopproof_wire::part::Image;
 
-pub const INVALID_REQUEST: &str = "invalid-request";
+use crate::endpoint::assertions::of_failure;
+use crate::endpoint::prompts::question;
+use crate::endpoint::{Builder, Session};
+use crate::ids;
 
+/// Words by which a message names a corrupt image.
 const CAUSES: &[&str] = &["base64", "base-64", "image", "inline_data", "inlinedata"];
 
-pub fn add_to(suite: &mut Suite) {
-    suite.probes.push(
-        Probe::new(INVALID_REQUEST, |session| Box::pin(invalid(session)))
-            .stage(Stage::Errors)
-            .needs(ids::NEEDS_MODEL)
-            .requests(2),
-    );
-    suite.checks.extend([
-        Check::new(
-            STATUS_KEPT,
-            Grade::Account,
-            "An invalid request gets a 4xx other than 429.",
-        )
-        .on(&[INVALID_REQUEST], status_kept)
-        .otherwise(
-            "Clients retry a request that can never work.",
-            "Pass the upstream's status on.",
-        ),
-        Check::new(
-            "entry/errors/cause-kept",
-            Grade::Account,
-            "An error is JSON with a message that names its cause.",
-        )
-        .on(&[INVALID_REQUEST], cause_kept)
-        .otherwise(
-            "Nobody can tell why a request failed.",
-            "Pass the upstream's message on, in JSON.",
-        ),
-        Check::new(
-            "entry/errors/no-secret",
-            Grade::Ours,
-            "No error holds a key.",
-        )
-        .on(&[INVALID_REQUEST], no_secret)
-        .everywhere()
-        .otherwise(
-            "Keys end up in logs, or with people who should not have them.",
-            "Remove keys and upstream URLs from error messages, and replace the key that leaked.",
-        ),
-    ]);
+const STATUS_KEPT: Check = Check {
+    id: ids::STATUS_KEPT,
+    grade: Grade::Account,
+    requirement: "An invalid request gets a 4xx other than 429.",
+    impact: "Clients retry a request that can never work.",
+    advice: "Pass the upstream's status on.",
+};
+
+const CAUSE_KEPT: Check = Check {
+    id: CheckId::new("entry/errors/cause-kept"),
+    grade: Grade::Account,
+    requirement: "An error is JSON with a message that names its cause.",
+    impact: "Nobody can tell why a request failed.",
+    advice: "Pass the upstream's message on, in JSON.",
+};
+
+const NO_SECRET: Check = Check {
+    id: CheckId::new("entry/errors/no-secret"),
+    grade: Grade::Ours,
+    requirement: "No error, reply or header holds a key.",
+    impact: "Keys end up in logs, or with people who should not have them.",
+    advice: "Remove keys and upstream URLs from error messages, and replace the key that leaked.",
+};
+
+/// A request with a corrupt image, sent both ways.
+pub struct InvalidRequest {
+    pub streamed: Arc<Exchange>,
+    plain: Arc<Exchange>,
 }
 
-async fn invalid(session: &mut Session) {
-    let broken = Image {
-        media_type: "image/png",
-        base64: "!!!not base64!!!".into(),
-    };
-    let conversation = question(session, "Describe this picture.", Some(broken));
-    for (label, stream) in [("streamed", true), ("plain", false)] {
-        session.transcript.mode.stream = stream;
-        session
-            .ask_with(label, &conversation, &Options::aside())
-            .await;
-    }
+pub fn add_to(suite: &mut Builder) -> Probe<InvalidRequest> {
+    let invalid = suite
+        .probe("invalid-request", send_corrupt_image)
+        .stage(Stage::Errors)
+        .after(ids::MODEL_ANSWERS)
+        .requests(2)
+        .add();
+    suite.check(STATUS_KEPT).on(&invalid, status_kept);
+    suite.check(CAUSE_KEPT).on(&invalid, cause_kept);
+    suite
+        .check(NO_SECRET)
+        .on(&invalid, an_error_was_seen)
+        .on_every_exchange(leaked_key)
+        .even_if_not_offered();
+    invalid
 }
 
-fn refusal(transcript: &Transcript) -> Result<&Refusal, Box<Outcome>> {
-    let exchange = transcript.request("plain").ok_or_else(Outcome::silent)?;
-    let accepted = || {
-        Outcome::fail(
-            "a request with a corrupt image was answered, so the image was dropped unnoticed",
-        )
-        .at("status", "400", "200")
-    };
-    Ok(exchange
-        .refusal()
-        .ok_or_else(|| of_failure(exchange).unwrap_or_else(accepted))?)
+async fn send_corrupt_image(mut session: Session) -> InvalidRequest {
+    let corrupt = Image::from_base64("image/png", "!!!not base64!!!");
+    let conversation = question(&session, "Describe this picture.", Some(corrupt));
+    session.route = session.route.streamed(true);
+    let streamed = session.provoke(&conversation).await;
+    session.route = session.route.streamed(false);
+    let plain = session.provoke(&conversation).await;
+    InvalidRequest { streamed, plain }
 }
 
-fn status_kept(transcript: &Transcript) -> Outcome {
-    match refusal(transcript) {
-        Err(outcome) => *outcome,
-        Ok(refusal) if (400..500).contains(&refusal.status) && refusal.status != 429 => {
-            Outcome::pass(format!("refused with HTTP {}", refusal.status))
+fn status_kept(probe: &InvalidRequest) -> Observation {
+    let error = match probe.plain.failure() {
+        Some(Failure::Refused(error)) => error,
+        Some(other) => return of_failure(other),
+        None => {
+            let summary =
+                "a request with a corrupt image was answered, so the image was dropped unnoticed";
+            return Observation::violated(summary).at("status", 400, 200);
         }
+    };
+    match error.status {
         // It may really have been overloaded.
-        Ok(refusal) if matches!(refusal.status, 429 | 503) && !refusal.mentions(CAUSES) => {
-            Outcome::unproven(refusal.to_string())
+        429 | 503 if !error.mentions(CAUSES) => Observation::unproven(error),
+        400..500 if error.status != 429 => {
+            Observation::held(format!("refused with HTTP {}", error.status))
         }
-        Ok(refusal) => Outcome::fail(format!("an invalid request got HTTP {}", refusal.status)).at(
-            "status",
-            "400",
-            refusal.to_string(),
-        ),
+        status => Observation::violated(format!("an invalid request got HTTP {status}"))
+            .at("status", 400, error),
     }
 }
 
-fn cause_kept(transcript: &Transcript) -> Outcome {
-    match refusal(transcript) {
-        Err(outcome) => outcome.because(STATUS_KEPT),
-        Ok(refusal) if !refusal.readable => Outcome::fail("the error is not JSON with a message")
-            .at("body", "a JSON error", &refusal.message),
-        Ok(refusal) if refusal.mentions(CAUSES) => {
-            Outcome::pass("the message names the corrupt image")
-        }
-        Ok(refusal) => Outcome::warn("the message does not name the cause")
-            .at("error.message", "words about the image", &refusal.message)
-            .unverified(),
+fn cause_kept(probe: &InvalidRequest) -> Observation {
+    let Some(error) = probe.plain.refusal() else {
+        return status_kept(probe).because(ids::STATUS_KEPT);
+    };
+    if !error.readable {
+        return Observation::violated("the error is not JSON with a message").at(
+            "body",
+            "a JSON error",
+            &error.message,
+        );
     }
+    if error.mentions(CAUSES) {
+        return Observation::held("the message names the corrupt image");
+    }
+    // An outage has its own message, which is no loss of the cause.
+    let status = status_kept(probe);
+    if status.seen == Seen::Unproven {
+        return status.because(ids::STATUS_KEPT);
+    }
+    Observation::deviated("the message does not name the cause")
+        .at("error.message", "words about the image", &error.message)
+        .unverified()
 }
 
-fn no_secret(transcript: &Transcript) -> Outcome {
-    match transcript
-        .exchanges
-        .iter()
-        .find(|exchange| exchange.leaks_secret)
-    {
-        Some(exchange) => {
-            let body = exchange
-                .response
-                .as_ref()
-                .map(|response| response.body.clone())
-                .unwrap_or_default();
-            Outcome::fail("an error message holds a key")
-                .at("body", "no key", body)
-                .in_request(exchange.label)
-        }
-        None if transcript
-            .exchanges
-            .iter()
-            .any(|exchange| exchange.refusal().is_some()) =>
-        {
-            Outcome::pass("the errors seen hold no key")
-        }
-        None => Outcome::unproven("no error was seen").because(STATUS_KEPT),
+/// The invariant finds the leaks. This makes sure that there was an error to look at.
+fn an_error_was_seen(probe: &InvalidRequest) -> Observation {
+    if probe.plain.refusal().is_none() && probe.streamed.refusal().is_none() {
+        return Observation::unproven("no error was seen").because(ids::STATUS_KEPT);
     }
+    Observation::held("the errors and replies seen hold no key")
+}
+
+fn leaked_key(exchange: &Exchange) -> Option<Observation> {
+    let text = exchange.leak.as_ref()?;
+    let what = if exchange.reply.is_ok() {
+        "a reply"
+    } else {
+        "an error message"
+    };
+    Some(Observation::violated(format!("{what} holds a key")).at("the response", "no key", text))
 }

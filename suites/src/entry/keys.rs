@@ -1,170 +1,165 @@
 //! The ways to send the key, and requests without the right one.
 
-use loopproof_core::client::Options;
-use loopproof_core::exchange::Credential;
-use loopproof_core::route::Auth;
-use loopproof_core::runner::{Check, Grade, Outcome, Probe, Stage, Transcript};
+use std::sync::Arc;
+
+use loopproof_client::secret::Key;
+use loopproof_client::{Credential, Exchange, Purpose, SendOptions};
 use loopproof_reports::Skip;
+use loopproof_runner::{Check, CheckId, Grade, Observation, Probe, Stage};
+use loopproof_wire::dialect::Auth;
 
-use super::greeting::{GREETING, answered};
-use crate::judging::{of_failure, openai_style, vertex};
-use crate::rig::REFUSED_WORD;
-use crate::talking::question;
-use crate::{Session, Suite, ids};
+use super::greeting::Greeting;
+use crate::endpoint::assertions::of_failure;
+use crate::endpoint::prompts::say_yes;
+use crate::endpoint::upstream::REFUSED_WORD;
+use crate::endpoint::{Builder, Need, Session};
+use crate::ids;
 
-pub fn add_to(suite: &mut Suite) {
-    suite.probes.extend([
-        Probe::new("key-carriers", |session| Box::pin(other_carriers(session)))
-            .stage(Stage::Errors)
-            .needs(ids::NEEDS_MODEL)
-            .requests(2)
-            .unless(openai_style)
-            .unless(vertex),
-        Probe::new("wrong-key", |session| {
-            let key = format!("{REFUSED_WORD}-{:016x}", session.rng.u64(..));
-            Box::pin(knock(session, "refused", Credential::Wrong(key)))
-        })
+const SDK_HEADER_ACCEPTED: Check = Check {
+    id: CheckId::new("entry/auth/sdk-header-accepted"),
+    grade: Grade::Sdk,
+    requirement: "The key is accepted as the vendor's SDK sends it.",
+    impact: "Hand-written calls work, but Google's SDKs and CLI fail with the same key.",
+    advice: "Read the key from x-goog-api-key.",
+};
+
+const QUERY_ACCEPTED: Check = Check {
+    id: CheckId::new("entry/auth/query-accepted"),
+    grade: Grade::Traffic,
+    requirement: "The key is accepted as ?key=, as Google accepts it.",
+    impact: "Samples that put the key in the URL fail.",
+    advice: "Read the key from the query too, or send it in a header.",
+};
+
+const WRONG_KEY_REFUSED: Check = Check {
+    id: CheckId::new("entry/auth/wrong-key-refused"),
+    grade: Grade::Traffic,
+    requirement: "A wrong key is refused.",
+    impact: "Strangers can spend the quota.",
+    advice: "Check the key on every route, whatever its prefix.",
+};
+
+const MISSING_KEY_REFUSED: Check = Check {
+    id: CheckId::new("entry/auth/missing-key-refused"),
+    grade: Grade::Account,
+    requirement: "A request without a key is refused.",
+    ..WRONG_KEY_REFUSED
+};
+
+struct OtherAuths {
+    query: Arc<Exchange>,
+    bearer: Arc<Exchange>,
+}
+
+pub fn add_to(suite: &mut Builder, greeting: &Probe<Greeting>) {
+    let other_auths = suite
+        .probe("key-carriers", send_in_other_ways)
         .stage(Stage::Errors)
-        .needs(ids::NEEDS_MODEL),
-        Probe::new("missing-key", |session| {
-            Box::pin(knock(session, "refused", Credential::Missing))
-        })
+        .after(ids::MODEL_ANSWERS)
+        .needs(Need::KeyInQuery)
+        .requests(2)
+        .add();
+    let wrong_key = suite
+        .probe("wrong-key", send_wrong_key)
         .stage(Stage::Errors)
-        .needs(ids::NEEDS_MODEL),
-    ]);
-    let open_door = (
-        "Strangers can spend the quota.",
-        "Check the key on every route, whatever its prefix.",
-    );
-    suite.checks.extend([
-        Check::new(
-            "entry/auth/sdk-header-accepted",
-            Grade::Sdk,
-            "The key is accepted as the vendor's SDK sends it.",
-        )
-        .on(&[GREETING], sdk_header)
-        .otherwise(
-            "Hand-written calls work, but Google's SDKs and CLI fail with the same key.",
-            "Read the key from x-goog-api-key.",
-        ),
-        Check::new(
-            "entry/auth/query-accepted",
-            Grade::Traffic,
-            "The key is accepted as ?key=, as Google accepts it.",
-        )
-        .on(&["key-carriers"], query_accepted)
-        .otherwise(
-            "Samples that put the key in the URL fail.",
-            "Read the key from the query too, or send it in a header.",
-        ),
-        Check::new(
-            "entry/auth/wrong-key-refused",
-            Grade::Traffic,
-            "A wrong key is refused.",
-        )
-        .on(&["wrong-key"], refused)
-        .otherwise(open_door.0, open_door.1),
-        Check::new(
-            "entry/auth/missing-key-refused",
-            Grade::Account,
-            "A request without a key is refused.",
-        )
-        .on(&["missing-key"], refused)
-        .otherwise(open_door.0, open_door.1),
-    ]);
+        .after(ids::MODEL_ANSWERS)
+        .add();
+    let missing_key = suite
+        .probe("missing-key", send_no_key)
+        .stage(Stage::Errors)
+        .after(ids::MODEL_ANSWERS)
+        .add();
+
+    suite
+        .check(SDK_HEADER_ACCEPTED)
+        .on(greeting, sdk_header_accepted);
+    suite.check(QUERY_ACCEPTED).on(&other_auths, query_accepted);
+    // A dialect that refuses the tool can still spend the quota.
+    suite
+        .check(WRONG_KEY_REFUSED)
+        .on(&wrong_key, |exchange| refused(exchange))
+        .even_if_not_offered();
+    suite
+        .check(MISSING_KEY_REFUSED)
+        .on(&missing_key, |exchange| refused(exchange))
+        .even_if_not_offered();
 }
 
-async fn knock(session: &mut Session, label: &'static str, credential: Credential) {
-    let conversation = question(session, "Reply with the word yes.", None);
-    session
-        .ask_with(
-            label,
-            &conversation,
-            &Options {
-                credential,
-                aside: true,
-                ..Options::default()
-            },
-        )
-        .await;
+async fn send_in_other_ways(mut session: Session) -> OtherAuths {
+    session.purpose = Purpose::Trial;
+    session.route.auth = Auth::Query;
+    let query = session.ask(&say_yes(&session)).await;
+    session.route.auth = Auth::Bearer;
+    let bearer = session.ask(&say_yes(&session)).await;
+    OtherAuths { query, bearer }
 }
 
-async fn other_carriers(session: &mut Session) {
-    for (label, auth) in [("query", Auth::Query), ("bearer", Auth::Bearer)] {
-        session.transcript.route.auth = auth;
-        knock(session, label, Credential::Real).await;
-    }
+async fn send_wrong_key(mut session: Session) -> Arc<Exchange> {
+    let text = format!("{REFUSED_WORD}-{:016x}", session.rng.u64(..));
+    let key = Key::new(&text).expect("letters and digits make a key");
+    send_with_key(&session, Credential::Wrong(key)).await
 }
 
-fn sdk_header(transcript: &Transcript) -> Outcome {
-    let first = transcript.exchanges.first();
-    match (
-        answered(transcript),
-        first.map(|exchange| exchange.route.auth),
-    ) {
-        (Err(blocked), _) => *blocked,
-        (_, Some(tried)) if tried != transcript.route.auth => {
-            let refusal = transcript
-                .exchanges
-                .iter()
-                .rfind(|exchange| exchange.route.auth == tried)
-                .and_then(|exchange| exchange.failure());
-            Outcome::fail(format!(
-                "x-goog-api-key is refused; the key works only as {}",
-                transcript.route.auth
-            ))
-            .at(
-                "x-goog-api-key",
-                "an answer",
-                refusal.map(ToString::to_string).unwrap_or_default(),
-            )
-        }
-        (_, Some(pinned))
-            if transcript.route.dialect.is_native()
-                && pinned != Auth::Header
-                && vertex(&transcript.route, transcript.way).is_none() =>
+async fn send_no_key(session: Session) -> Arc<Exchange> {
+    send_with_key(&session, Credential::Missing).await
+}
+
+async fn send_with_key(session: &Session, credential: Credential) -> Arc<Exchange> {
+    let options = SendOptions {
+        credential,
+        ..SendOptions::with_purpose(Purpose::Provoked)
+    };
+    session.ask_with(&say_yes(session), options).await
+}
+
+fn sdk_header_accepted(greeting: &Greeting) -> Observation {
+    greeting.if_answered(|_| {
+        let exchange = &greeting.exchange;
+        let auth = exchange.route.auth;
+        if let Some(refusal) = greeting
+            .refused_auth
+            .as_ref()
+            .and_then(|first| first.failure())
         {
-            Outcome::skip(Skip::LeftOut, "the way to send the key is pinned")
+            let summary = format!("x-goog-api-key is refused; the key works only as {auth}");
+            return Observation::violated(summary).at("x-goog-api-key", "an answer", refusal);
         }
-        _ => Outcome::pass(format!("accepted as {}", transcript.route.auth)),
-    }
+        if auth != exchange.endpoint.sdk_auth(exchange.route.dialect) {
+            return Observation::skipped(Skip::LeftOut, "the way to send the key is pinned");
+        }
+        Observation::held(format!("accepted as {auth}"))
+    })
 }
 
-fn query_accepted(transcript: &Transcript) -> Outcome {
-    let bearer = if transcript
-        .request("bearer")
-        .is_some_and(|exchange| exchange.reply.is_ok())
-    {
+fn query_accepted(probe: &OtherAuths) -> Observation {
+    let bearer = if probe.bearer.reply.is_ok() {
         "works too"
     } else {
         "does not, as at Google"
     };
-    match transcript
-        .request("query")
-        .and_then(|exchange| exchange.failure())
-    {
-        None => Outcome::pass(format!("?key= works; a bearer token {bearer}")),
-        Some(failure) if failure.shows_nothing() => {
-            Outcome::unproven(failure.to_string()).in_request("query")
-        }
-        Some(failure) => Outcome::warn(format!("?key= is refused: {failure}")).in_request("query"),
-    }
+    let observation = match probe.query.failure() {
+        None => Observation::held(format!("?key= works; a bearer token {bearer}")),
+        Some(failure) if failure.shows_nothing() => Observation::unproven(failure),
+        Some(failure) => Observation::deviated(format!("?key= is refused: {failure}")),
+    };
+    observation.shown_by(&probe.query)
 }
 
-fn refused(transcript: &Transcript) -> Outcome {
-    let Some(exchange) = transcript.request("refused") else {
-        return Outcome::silent();
+fn refused(exchange: &Exchange) -> Observation {
+    let Some(failure) = exchange.failure() else {
+        return Observation::violated("the model answered all the same").at(
+            "status",
+            "400, 401 or 403",
+            200,
+        );
     };
-    match (&exchange.reply, exchange.refusal()) {
-        (Ok(_), _) => {
-            Outcome::fail("the model answered all the same").at("status", "400, 401 or 403", "200")
+    match failure.refusal() {
+        Some(error) if matches!(error.status, 400 | 401 | 403) => {
+            Observation::held(format!("refused with HTTP {}", error.status))
         }
-        (_, Some(refusal)) if matches!(refusal.status, 400 | 401 | 403) => {
-            Outcome::pass(format!("refused with HTTP {}", refusal.status))
+        Some(error) if error.status != 429 => {
+            Observation::deviated(format!("refused, but not as a matter of the key: {error}"))
         }
-        (_, Some(refusal)) if refusal.status != 429 => Outcome::warn(format!(
-            "refused, but not as a matter of the key: {refusal}"
-        )),
-        _ => of_failure(exchange).unwrap_or_else(Outcome::silent),
+        _ => of_failure(failure),
     }
 }

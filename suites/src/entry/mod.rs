@@ -1,25 +1,43 @@
 //! Can this key reach this model? Are auth, routing and errors right?
+//!
+//! Each file is one family of checks, with the probes that feed them.
 
+mod both_ways;
 mod errors;
 mod greeting;
+mod identity;
 mod input;
 mod keys;
+mod large_body;
 mod models;
 mod upstream_errors;
+mod usage;
 
-pub use errors::INVALID_REQUEST;
+pub use both_ways::BothWays;
+pub use errors::InvalidRequest;
+use loopproof_runner::Probe;
 
-use crate::Suite;
+use crate::endpoint::Builder;
 
-pub fn add_to(suite: &mut Suite) {
-    for add in [
-        greeting::add_to,
-        models::add_to,
-        keys::add_to,
-        input::add_to,
-        errors::add_to,
-        upstream_errors::add_to,
-    ] {
-        add(suite);
+/// The probes that feed checks of the protocol layer too.
+pub struct SharedProbes {
+    pub both_ways: Probe<BothWays>,
+    pub invalid_request: Probe<InvalidRequest>,
+}
+
+pub fn add_to(suite: &mut Builder) -> SharedProbes {
+    let greeting = greeting::add_to(suite);
+    let both_ways = both_ways::add_to(suite);
+    identity::add_to(suite, &greeting);
+    usage::add_to(suite, &greeting, &both_ways);
+    models::add_to(suite);
+    keys::add_to(suite, &greeting);
+    input::add_to(suite);
+    large_body::add_to(suite);
+    let invalid_request = errors::add_to(suite);
+    upstream_errors::add_to(suite);
+    SharedProbes {
+        both_ways,
+        invalid_request,
     }
 }

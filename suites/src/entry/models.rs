@@ -1,249 +1,216 @@
-//! Which model answers, under which names and paths.
+//! The names and paths under which the model is found.
 
-use loopproof_core::client::Options;
-use loopproof_core::runner::{Check, Grade, Modes, Outcome, Probe, Stage, Transcript};
+use std::sync::Arc;
+
+use loopproof_client::{Exchange, Purpose};
+use loopproof_runner::{Check, CheckId, Grade, Modes, Observation, Stage};
+use loopproof_wire::json::{self, items};
 use serde_json::Value;
 
-use super::greeting::{GREETING, answered};
-use crate::judging::{holds, of_failure, openai_style, said, vertex};
-use crate::rig::REFUSED_WORD;
-use crate::talking::{code, question};
-use crate::{Session, Suite, ids};
+use crate::endpoint::assertions::{holds, of_failure};
+use crate::endpoint::prompts::{say_back, say_yes};
+use crate::endpoint::upstream::REFUSED_WORD;
+use crate::endpoint::{Builder, Need, Session};
+use crate::ids;
 
 const MOST_PAGES: usize = 12;
+/// A small first page makes even a short listing show its paging.
+const FIRST_PAGE_SIZE: &str = "5";
+const LATER_PAGE_SIZE: &str = "1000";
 
-pub fn add_to(suite: &mut Suite) {
-    suite.probes.extend([
-        Probe::new("listing", |session| Box::pin(list(session)))
-            .modes(Modes::Own)
-            .needs(ids::NEEDS_MODEL)
-            .requests(2)
-            .unless(vertex),
-        Probe::new("other-version", |session| Box::pin(other_version(session)))
-            .stage(Stage::Errors)
-            .needs(ids::NEEDS_MODEL)
-            .unless(openai_style)
-            .unless(vertex),
-        Probe::new("unknown-model", |session| Box::pin(unknown_model(session)))
-            .stage(Stage::Errors)
-            .needs(ids::NEEDS_MODEL),
-    ]);
-    suite.checks.extend([
-        Check::new(
-            "entry/model/reported-name",
-            Grade::Traffic,
-            "The model that answers is the one that was asked for.",
-        )
-        .on(&[GREETING], reported_name)
-        .otherwise(
-            "You get another model's results, with no error.",
-            "Route the name to that model, or refuse it.",
-        ),
-        Check::new(
-            "entry/model/listed",
-            Grade::Sdk,
-            "The model is in the endpoint's listing, whose pages come to an end.",
-        )
-        .on(&["listing"], listed)
-        .otherwise(
-            "Clients that list models first do not find this one.",
-            "Serve the listing, with the model in it.",
-        ),
-        Check::new(
-            "entry/model/unknown-refused",
-            Grade::Traffic,
-            "A model that cannot exist is refused.",
-        )
-        .on(&["unknown-model"], unknown_refused)
-        .otherwise(
-            "A mistyped or retired name is answered by some other model.",
-            "Refuse names that have no route; do not fall back to a default.",
-        ),
-        Check::new(
-            "entry/api/both-versions",
-            Grade::Sdk,
-            "Both /v1 and /v1beta answer.",
-        )
-        .on(&["other-version"], both_versions)
-        .otherwise(
-            "Google's 3.x SDKs default to /v1 and its 2.x SDKs to /v1beta, so one of them fails.",
-            "Serve both; until then, set api_version in the SDK.",
-        ),
-    ]);
+const LISTED: Check = Check {
+    id: CheckId::new("entry/model/listed"),
+    grade: Grade::Sdk,
+    requirement: "The model is in the endpoint's listing, whose pages come to an end.",
+    impact: "Clients that list models first do not find this one.",
+    advice: "Serve the listing, with the model in it.",
+};
+
+const UNKNOWN_REFUSED: Check = Check {
+    id: CheckId::new("entry/model/unknown-refused"),
+    grade: Grade::Traffic,
+    requirement: "A model that cannot exist is refused.",
+    impact: "A mistyped or retired name is answered by some other model.",
+    advice: "Refuse names that have no route; do not fall back to a default.",
+};
+
+const BOTH_VERSIONS: Check = Check {
+    id: CheckId::new("entry/api/both-versions"),
+    grade: Grade::Sdk,
+    requirement: "Both /v1 and /v1beta answer.",
+    impact: "Google's 3.x SDKs default to /v1 and its 2.x SDKs to /v1beta, so one of them fails.",
+    advice: "Serve both; until then, set api_version in the SDK.",
+};
+
+struct Listing {
+    names: Vec<String>,
+    last_page: Arc<Exchange>,
+    has_ended: bool,
 }
 
-/// The version and the tier: `google/gemini-3.5-flash-lite-001` is 3.5 and `flash lite`.
-fn family(name: &str) -> Option<(f64, String)> {
-    let name = name.to_lowercase();
-    let mut words = name
-        .split_once("gemini-")?
-        .1
-        .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.');
-    let (version, tier) = (words.next()?.parse().ok()?, words.next()?);
-    Some((
-        version,
-        if words.any(|word| word == "lite") {
-            format!("{tier} lite")
-        } else {
-            tier.into()
-        },
-    ))
+struct OtherVersion {
+    code: String,
+    exchange: Arc<Exchange>,
 }
 
-fn reported_name(transcript: &Transcript) -> Outcome {
-    let (exchange, reply) = match answered(transcript) {
-        Ok(answered) => answered,
-        Err(blocked) => return *blocked,
-    };
-    let asked = &transcript.route.model;
-    // The upstream's word counts for more than a label that the gateway may have forged.
-    let Some(actual) = exchange
-        .arrivals
-        .last()
-        .and_then(|arrival| arrival.model())
-        .or(reply.model.clone())
-    else {
-        return Outcome::warn("the reply does not name its model");
-    };
-    let outcome = match (family(asked), family(&actual)) {
-        (None, _) => return Outcome::pass(format!("{asked} is an alias, answered as {actual}")),
-        (Some(wanted), Some(got)) if wanted == got => {
-            return Outcome::pass(format!("answered as {actual}"));
-        }
-        (Some(wanted), Some(got)) if wanted.1 == got.1 && wanted.0 < got.0 => {
-            Outcome::warn("a newer model answered, as when Google retires one").unverified()
-        }
-        (_, None) => Outcome::warn("the model's name is not one of Gemini's").unverified(),
-        _ => Outcome::fail("another model answered"),
-    };
-    outcome.at("model", asked, actual).in_request(GREETING)
+pub fn add_to(suite: &mut Builder) {
+    let listing = suite
+        .probe("listing", list)
+        .modes(Modes::Own)
+        .after(ids::MODEL_ANSWERS)
+        .needs(Need::Listing)
+        .requests(2)
+        .add();
+    let other_version = suite
+        .probe("other-version", ask_other_version)
+        .stage(Stage::Errors)
+        .after(ids::MODEL_ANSWERS)
+        .needs(Need::TwoApiVersions)
+        .add();
+    let unknown_model = suite
+        .probe("unknown-model", ask_unknown_model)
+        .stage(Stage::Errors)
+        .after(ids::MODEL_ANSWERS)
+        .add();
+    suite.check(LISTED).on(&listing, listed);
+    suite
+        .check(UNKNOWN_REFUSED)
+        .on(&unknown_model, |exchange| unknown_refused(exchange));
+    suite.check(BOTH_VERSIONS).on(&other_version, both_versions);
 }
 
-async fn list(session: &mut Session) {
-    let mut token: Option<String> = None;
-    for _ in 0..MOST_PAGES {
-        let mut url = session.transcript.route.url("models");
-        if session.transcript.route.dialect.is_native() {
-            // A small first page makes even a short listing show its paging.
-            url.query_pairs_mut()
-                .append_pair("pageSize", if token.is_none() { "5" } else { "1000" })
-                .extend_pairs(token.map(|token| ("pageToken", token)));
-        }
-        token = next_page(&session.fetch("page", url, &Options::default()).await.json)
-            .map(str::to_owned);
-        if token.is_none() {
-            return;
+async fn list(session: Session) -> Listing {
+    let mut names = Vec::new();
+    let mut token = None;
+    let mut pages = 0;
+    loop {
+        let last_page = fetch_page(&session, token).await;
+        let page = page_json(&last_page);
+        names.extend(model_names(&page));
+        token = json::filled(json::either(&page, "nextPageToken"));
+        pages += 1;
+        let has_ended = token.is_none();
+        if has_ended || pages == MOST_PAGES {
+            return Listing {
+                names,
+                last_page,
+                has_ended,
+            };
         }
     }
 }
 
-fn next_page(page: &Value) -> Option<&str> {
-    page["nextPageToken"]
-        .as_str()
-        .or(page["next_page_token"].as_str())
-        .filter(|token| !token.is_empty())
+async fn fetch_page(session: &Session, token: Option<String>) -> Arc<Exchange> {
+    let mut url = session.route.url("models");
+    if let Some(paging) = session.route.dialect.capabilities().paging {
+        let mut query = url.query_pairs_mut();
+        match token {
+            None => query.append_pair(paging.size, FIRST_PAGE_SIZE),
+            Some(token) => query
+                .append_pair(paging.size, LATER_PAGE_SIZE)
+                .append_pair(paging.token, &token),
+        };
+    }
+    session.fetch(url).await
 }
 
-fn listed(transcript: &Transcript) -> Outcome {
-    let entries = transcript
-        .exchanges
-        .iter()
-        .flat_map(|page| [&page.json["models"], &page.json["data"]])
-        .filter_map(Value::as_array)
-        .flatten();
-    let names: Vec<&str> = entries
-        .filter_map(|entry| {
-            entry["name"]
-                .as_str()
-                .filter(|_| entry["id"].is_null())
-                .or(entry["id"].as_str())
-        })
-        .collect();
-    let model = &transcript.route.model;
-    match transcript
-        .exchanges
-        .last()
-        .map(|last| (last.failure(), next_page(&last.json)))
-    {
-        Some((Some(failure), _)) if failure.shows_nothing() && failure.refusal().is_none() => {
-            Outcome::unproven(failure.to_string())
+/// Null for a page that failed, which the check reports from the exchange.
+fn page_json(page: &Exchange) -> Value {
+    let response = page.response.as_ref().filter(|_| page.reply.is_ok());
+    let json = response.and_then(|response| serde_json::from_str(&response.body).ok());
+    json.unwrap_or(Value::Null)
+}
+
+/// Gateways answer in Google's form or in OpenAI's, whichever dialect asks.
+fn model_names(page: &Value) -> Vec<String> {
+    let mut names = Vec::new();
+    for entry in items(&page["models"]).iter().chain(items(&page["data"])) {
+        if let Some(name) = entry["id"].as_str().or(entry["name"].as_str()) {
+            names.push(name.trim_start_matches("models/").to_owned());
         }
-        Some((Some(failure), _)) => Outcome::warn(format!("there is no listing: {failure}")),
-        Some((_, Some(_))) => Outcome::fail(format!(
+    }
+    names
+}
+
+fn listed(listing: &Listing) -> Observation {
+    let model = listing.last_page.route.model();
+    let count = listing.names.len();
+    match listing.last_page.failure() {
+        Some(failure) if failure.shows_nothing() && failure.refusal().is_none() => {
+            Observation::unproven(failure)
+        }
+        Some(failure) => Observation::deviated(format!("there is no listing: {failure}")),
+        None if !listing.has_ended => Observation::violated(format!(
             "the listing had not ended after {MOST_PAGES} pages"
         )),
-        _ if names
-            .iter()
-            .any(|name| name.trim_start_matches("models/") == model) =>
-        {
-            Outcome::pass(format!("among {} models", names.len()))
+        None if listing.names.iter().any(|name| name == model) => {
+            Observation::held(format!("among {count} models"))
         }
-        _ => Outcome::warn(format!(
-            "{model} answers, but is not among the {} models listed",
-            names.len()
+        None => Observation::deviated(format!(
+            "{model} answers, but is not among the {count} models listed"
         )),
     }
 }
 
-async fn other_version(session: &mut Session) {
-    let prompt = format!(
-        "Reply with this code and nothing else: {}",
-        code(session, "code")
-    );
-    let base = &mut session.transcript.route.base;
-    let (prefix, version) = base.path().rsplit_once('/').unwrap_or_default();
-    base.set_path(&format!(
-        "{prefix}/{}",
-        if version == "v1" { "v1beta" } else { "v1" }
-    ));
-    let conversation = question(session, prompt, None);
-    session
-        .ask_with("other", &conversation, &Options::aside())
-        .await;
-}
-
-fn both_versions(transcript: &Transcript) -> Outcome {
-    let path = transcript.route.base.path();
-    match transcript.request("other").map(|exchange| &exchange.reply) {
-        Some(Err(failure)) if failure.shows_nothing() => Outcome::unproven(failure.to_string()),
-        Some(Err(failure)) => {
-            Outcome::warn(format!("{path} is not served: {failure}")).unverified()
-        }
-        Some(Ok(reply))
-            if holds(&said(transcript, "other"), transcript.secret("code"))
-                || !reply.calls.is_empty() =>
-        {
-            Outcome::pass(format!("{path} answers too"))
-        }
-        _ => Outcome::miss(format!("{path} did not give back the secret")),
-    }
-}
-
-async fn unknown_model(session: &mut Session) {
-    session.transcript.route.model =
-        format!("gemini-9.{}-flash-{REFUSED_WORD}", session.rng.u32(10..100));
-    let conversation = question(session, "Reply with the word yes.", None);
-    session
-        .ask_with("unknown", &conversation, &Options::aside())
-        .await;
-}
-
-fn unknown_refused(transcript: &Transcript) -> Outcome {
-    let Some(exchange) = transcript.request("unknown") else {
-        return Outcome::silent();
+async fn ask_other_version(mut session: Session) -> OtherVersion {
+    let versions = session
+        .route
+        .dialect
+        .capabilities()
+        .api_versions
+        .unwrap_or_default();
+    let path = session.route.base.path().to_owned();
+    let (prefix, version) = path.rsplit_once('/').unwrap_or((&path, ""));
+    let other = if version == versions[0] {
+        versions[1]
+    } else {
+        versions[0]
     };
-    match (&exchange.reply, exchange.refusal()) {
-        (Ok(reply), _) => Outcome::fail(format!("{} was answered", transcript.route.model)).at(
-            "model",
-            "a refusal",
-            reply.model.clone().unwrap_or_default(),
-        ),
-        (_, Some(refusal)) if (400..429).contains(&refusal.status) => {
-            Outcome::pass(format!("refused with HTTP {}", refusal.status))
+    session.route.base.set_path(&format!("{prefix}/{other}"));
+    session.purpose = Purpose::Trial;
+
+    let code = session.code();
+    let exchange = session.ask(&say_back(&session, &code)).await;
+    OtherVersion { code, exchange }
+}
+
+fn both_versions(probe: &OtherVersion) -> Observation {
+    let path = probe.exchange.route.base.path();
+    match &probe.exchange.reply {
+        Err(failure) if failure.shows_nothing() => Observation::unproven(failure),
+        Err(failure) => {
+            Observation::deviated(format!("{path} is not served: {failure}")).unverified()
         }
-        (_, Some(refusal)) if refusal.status != 429 => Outcome::warn(format!(
-            "refused, but as if the fault would pass: {refusal}"
-        )),
-        _ => of_failure(exchange).unwrap_or_else(Outcome::silent),
+        Ok(reply) if holds(&reply.text(), &probe.code) || reply.has_calls() => {
+            Observation::held(format!("{path} answers too"))
+        }
+        Ok(_) => Observation::missed(format!("{path} did not give back the secret")),
+    }
+}
+
+async fn ask_unknown_model(mut session: Session) -> Arc<Exchange> {
+    let minor_version = session.rng.u32(10..100);
+    session.route.encoding.model = format!("gemini-9.{minor_version}-flash-{REFUSED_WORD}");
+    session.provoke(&say_yes(&session)).await
+}
+
+fn unknown_refused(exchange: &Exchange) -> Observation {
+    let failure =
+        match &exchange.reply {
+            Err(failure) => failure,
+            Ok(reply) => {
+                let actual = reply.model.as_deref().unwrap_or("an answer");
+                return Observation::violated(format!("{} was answered", exchange.route.model()))
+                    .at("model", "a refusal", actual);
+            }
+        };
+    match failure.refusal() {
+        Some(error) if (400..429).contains(&error.status) => {
+            Observation::held(format!("refused with HTTP {}", error.status))
+        }
+        Some(error) if error.status != 429 => {
+            Observation::deviated(format!("refused, but as if the fault would pass: {error}"))
+        }
+        _ => of_failure(failure),
     }
 }

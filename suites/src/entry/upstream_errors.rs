@@ -1,172 +1,187 @@
 //! What a gateway makes of a rate limit and an outage. Only a controlled upstream can show it.
 
-use loopproof_core::exchange::Exchange;
-use loopproof_core::reply::Ending;
-use loopproof_core::runner::{Check, Grade, Outcome, Probe, Stage, Transcript};
+use std::sync::Arc;
+
+use loopproof_client::Exchange;
 use loopproof_mock_server::{Scripted, ScriptedError};
+use loopproof_runner::{Check, CheckId, Grade, Observation, Seen, Stage};
+use loopproof_wire::conversation::Ending;
 
-use crate::judging::one_sided;
-use crate::rig::ask_for_trouble;
-use crate::talking::question;
-use crate::{Session, Suite, ids};
+use crate::endpoint::prompts::say_yes;
+use crate::endpoint::{Builder, Need, Session};
+use crate::ids;
 
-const PROBE: &str = "upstream-errors";
-const ERRORS: [(&str, u16, bool); 3] = [
-    ("503", 503, false),
-    ("streamed 503", 503, true),
-    ("429", 429, false),
-];
 const DELAY_SECONDS: u64 = 1;
 
-pub fn add_to(suite: &mut Suite) {
-    suite.probes.push(
-        Probe::new(PROBE, |session| Box::pin(provoke(session)))
-            .stage(Stage::Errors)
-            .needs(ids::NEEDS_MODEL)
-            .requests(3)
-            .unless(one_sided),
+const STATUS_KEPT: Check = Check {
+    id: CheckId::new("entry/errors/upstream-status-kept"),
+    grade: Grade::Traffic,
+    requirement: "The upstream's 429 and 503 reach the client as such.",
+    impact: "Clients cannot tell a rate limit from an outage, and retry wrongly.",
+    advice: "Pass the upstream's status on.",
+};
+
+const DELAY_KEPT: Check = Check {
+    id: CheckId::new("entry/errors/retry-delay-kept"),
+    grade: Grade::Traffic,
+    requirement: "A 429 keeps its retry delay, as Retry-After or RetryInfo.",
+    impact: "Clients retry too soon, and stay limited for longer.",
+    advice: "Pass Retry-After and the error's details on.",
+};
+
+const NO_SILENT_RETRY: Check = Check {
+    id: CheckId::new("entry/errors/no-silent-retry"),
+    grade: Grade::Ours,
+    requirement: "One request from the client is one request to the upstream.",
+    impact: "You pay, and use up your rate limit, for requests that you did not send.",
+    advice: "Switch the gateway's retries off; in LiteLLM, num_retries: 0.",
+};
+
+struct UpstreamErrors {
+    outage: Arc<Exchange>,
+    streamed_outage: Arc<Exchange>,
+    rate_limit: Arc<Exchange>,
+}
+
+impl UpstreamErrors {
+    /// Each with the status that the upstream gave.
+    fn all(&self) -> [(u16, &Arc<Exchange>); 3] {
+        [
+            (503, &self.outage),
+            (503, &self.streamed_outage),
+            (429, &self.rate_limit),
+        ]
+    }
+}
+
+pub fn add_to(suite: &mut Builder) {
+    let errors = suite
+        .probe("upstream-errors", fail_upstream)
+        .stage(Stage::Errors)
+        .after(ids::MODEL_ANSWERS)
+        .needs(Need::BothSides)
+        .requests(3)
+        .add();
+    suite.check(STATUS_KEPT).on(&errors, status_kept);
+    suite.check(DELAY_KEPT).on(&errors, delay_kept);
+    suite.check(NO_SILENT_RETRY).on(&errors, no_silent_retry);
+}
+
+async fn fail_upstream(mut session: Session) -> UpstreamErrors {
+    let conversation = say_yes(&session);
+    let overloaded = error(
+        503,
+        "This model is currently experiencing high demand.",
+        None,
     );
-    suite.checks.extend([
-        Check::new(
-            "entry/errors/upstream-status-kept",
-            Grade::Traffic,
-            "The upstream's 429 and 503 reach the client as such.",
-        )
-        .on(&[PROBE], status_kept)
-        .otherwise(
-            "Clients cannot tell a rate limit from an outage, and retry wrongly.",
-            "Pass the upstream's status on.",
-        ),
-        Check::new(
-            "entry/errors/retry-delay-kept",
-            Grade::Traffic,
-            "A 429 keeps its retry delay, as Retry-After or RetryInfo.",
-        )
-        .on(&[PROBE], delay_kept)
-        .otherwise(
-            "Clients retry too soon, and stay limited for longer.",
-            "Pass Retry-After and the error's details on.",
-        ),
-        Check::new(
-            "entry/errors/no-silent-retry",
-            Grade::Ours,
-            "One request from the client is one request to the upstream.",
-        )
-        .on(&[PROBE], no_silent_retry)
-        .otherwise(
-            "You pay, and use up your rate limit, for requests that you did not send.",
-            "Switch the gateway's retries off; in LiteLLM, num_retries: 0.",
-        ),
-    ]);
-}
-
-async fn provoke(session: &mut Session) {
-    let conversation = question(session, "Reply with the word yes.", None);
-    for (label, status, stream) in ERRORS {
-        session.transcript.mode.stream = stream;
-        let message = if status == 429 {
-            "You exceeded your current quota."
-        } else {
-            "This model is currently experiencing high demand."
-        };
-        let error = ScriptedError {
-            status,
-            message: message.into(),
-            retry_after: (status == 429).then_some(DELAY_SECONDS),
-        };
-        ask_for_trouble(
-            session,
-            label,
-            &conversation,
-            Scripted {
-                error: Some(error),
-                ..Scripted::default()
-            },
-        )
+    let limited = error(429, "You exceeded your current quota.", Some(DELAY_SECONDS));
+    let outage = session
+        .ask_failing_upstream(&conversation, &overloaded)
         .await;
+    session.route = session.route.streamed(true);
+    let streamed_outage = session
+        .ask_failing_upstream(&conversation, &overloaded)
+        .await;
+    session.route = session.route.streamed(false);
+    let rate_limit = session.ask_failing_upstream(&conversation, &limited).await;
+    UpstreamErrors {
+        outage,
+        streamed_outage,
+        rate_limit,
     }
 }
 
-fn provoked<'a>(
-    transcript: &'a Transcript,
-    label: &'static str,
-) -> Result<&'a Exchange, Box<Outcome>> {
-    let exchange = transcript.request(label).ok_or_else(Outcome::silent)?;
-    let why = exchange
-        .failure()
-        .map(ToString::to_string)
-        .unwrap_or_default();
-    if exchange.arrivals.is_empty() {
-        Err(
-            Outcome::unproven(format!("the request did not reach the upstream: {why}"))
-                .in_request(label)
-                .into(),
-        )
-    } else {
-        Ok(exchange)
+fn error(status: u16, message: &str, retry_after: Option<u64>) -> Scripted {
+    let message = message.to_owned();
+    Scripted {
+        error: Some(ScriptedError {
+            status,
+            message,
+            retry_after,
+        }),
+        ..Scripted::default()
     }
 }
 
-fn status_kept(transcript: &Transcript) -> Outcome {
-    let mut verdict = Outcome::pass("429 and 503 arrive as they were sent");
-    for (label, status, stream) in ERRORS {
-        let exchange = match provoked(transcript, label) {
-            Ok(exchange) => exchange,
-            Err(outcome) => return *outcome,
+fn never_arrived(exchange: &Arc<Exchange>) -> Observation {
+    let mut summary = "the request did not reach the upstream".to_owned();
+    if let Some(failure) = exchange.failure() {
+        summary += &format!(": {failure}");
+    }
+    Observation::unproven(summary).shown_by(exchange)
+}
+
+fn status_kept(probe: &UpstreamErrors) -> Observation {
+    let mut worst = Observation::held("429 and 503 arrive as they were sent");
+    for (status, exchange) in probe.all() {
+        let Some(problem) = changed_status(status, exchange) else {
+            continue;
         };
-        let as_event = stream
-            && exchange.reply.as_ref().map_or(
-                exchange
-                    .refusal()
-                    .is_some_and(|refusal| refusal.status == 200),
-                |reply| reply.ending == Ending::Failed,
-            );
-        match exchange.response.as_ref().map(|response| response.status) {
-            Some(got) if got == status => {}
-            _ if as_event => {
-                verdict =
-                    Outcome::warn("on a stream, the upstream's 503 becomes 200 and an error event")
-                        .in_request(label)
-            }
-            got => {
-                let got = got.map_or("no response".into(), |got| got.to_string());
-                return Outcome::fail(format!("the upstream's {status} arrived as {got}"))
-                    .at("status", status.to_string(), got)
-                    .in_request(label);
-            }
+        if problem.seen != Seen::Deviated {
+            return problem;
+        }
+        worst = problem;
+    }
+    worst
+}
+
+fn changed_status(status: u16, exchange: &Arc<Exchange>) -> Option<Observation> {
+    if !exchange.reached_upstream() {
+        return Some(never_arrived(exchange));
+    }
+    let arrived = match &exchange.response {
+        Some(response) if response.status == status => return None,
+        Some(response) => response.status.to_string(),
+        None => "no response".to_owned(),
+    };
+    let observation = if is_error_event(exchange) {
+        Observation::deviated(format!(
+            "on a stream, the upstream's {status} becomes 200 and an error event"
+        ))
+    } else {
+        Observation::violated(format!("the upstream's {status} arrived as {arrived}"))
+            .at("status", status, &arrived)
+    };
+    Some(observation.shown_by(exchange))
+}
+
+fn is_error_event(exchange: &Exchange) -> bool {
+    let is_failed_reply = exchange
+        .ok()
+        .is_some_and(|reply| reply.ending == Ending::Failed);
+    let is_error_under_200 = exchange.refusal().is_some_and(|error| error.status == 200);
+    exchange.route.mode().stream && (is_failed_reply || is_error_under_200)
+}
+
+fn delay_kept(probe: &UpstreamErrors) -> Observation {
+    let exchange = &probe.rate_limit;
+    if !exchange.reached_upstream() {
+        return never_arrived(exchange);
+    }
+    match exchange.refusal().and_then(|error| error.retry_after) {
+        Some(delay) if delay.as_secs() >= DELAY_SECONDS => Observation::held("the delay arrives"),
+        _ => Observation::deviated("the retry delay was lost").at(
+            "Retry-After or RetryInfo",
+            format!("{DELAY_SECONDS} s"),
+            "absent",
+        ),
+    }
+}
+
+fn no_silent_retry(probe: &UpstreamErrors) -> Observation {
+    for (status, exchange) in probe.all() {
+        let count = exchange.arrivals.len();
+        if count > 1 {
+            let summary = format!("a request that got a {status} was sent upstream {count} times");
+            return Observation::deviated(summary).shown_by(exchange);
         }
     }
-    verdict
-}
-
-fn delay_kept(transcript: &Transcript) -> Outcome {
-    match provoked(transcript, "429")
-        .map(|exchange| exchange.refusal().and_then(|refusal| refusal.retry_after))
-    {
-        Err(outcome) => *outcome,
-        Ok(Some(delay)) if delay.as_secs() >= DELAY_SECONDS => Outcome::pass("the delay arrives"),
-        Ok(_) => Outcome::warn("the retry delay was lost")
-            .at(
-                "Retry-After or RetryInfo",
-                format!("{DELAY_SECONDS} s"),
-                "absent",
-            )
-            .in_request("429"),
-    }
-}
-
-fn no_silent_retry(transcript: &Transcript) -> Outcome {
-    match transcript
-        .exchanges
+    if probe
+        .all()
         .iter()
-        .max_by_key(|exchange| exchange.arrivals.len())
-        .map(|exchange| (exchange.label, exchange.arrivals.len()))
+        .any(|(_, exchange)| exchange.reached_upstream())
     {
-        Some((_, 1)) => Outcome::pass("a failed request was sent upstream once"),
-        Some((label, count @ 2..)) => Outcome::warn(format!(
-            "a request that got a {label} was sent upstream {count} times"
-        ))
-        .in_request(label),
-        _ => Outcome::unproven("no request reached the upstream"),
+        return Observation::held("a failed request was sent upstream once");
     }
+    Observation::unproven("no request reached the upstream")
 }

@@ -2,239 +2,254 @@
 
 use std::collections::HashSet;
 
-use loopproof_core::conversation::{Conversation, Environment, Image, Tool};
-use loopproof_core::guard::{Action, Viewport, is_legacy, is_predefined};
-use loopproof_core::meaning::Topic;
-use loopproof_core::reply::Call;
-use loopproof_core::runner::{Check, Grade, Outcome, Probe, Transcript};
+use loopproof_client::Exchange;
 use loopproof_reports::Skip;
+use loopproof_runner::{Check, CheckId, Grade, Observation, Probe};
 use loopproof_test_site::scenes;
+use loopproof_wire::conversation::Conversation;
+use loopproof_wire::part::{Image, Part, ToolCall};
+use loopproof_wire::tool::gemini::{self, Environment, INTENT};
+use loopproof_wire::tool::{ComputerTool, Viewport};
 use serde_json::{Value, json};
 
-use super::round_trip;
-use crate::judging::{describe, not_reached, stumble};
-use crate::talking::{code, until_action};
-use crate::{Session, Suite, ids};
+use super::functions::LookUp;
+use super::round_trip::RoundTrip;
+use crate::endpoint::assertions::{describe_last, last_failure, not_reached};
+use crate::endpoint::dialogue::until_action;
+use crate::endpoint::prompts::notice;
+use crate::endpoint::{Builder, Session, Transcript};
+use crate::ids;
 
-pub fn add_to(suite: &mut Suite) {
-    suite.probes.extend([
-        Probe::new("dictation", |session| Box::pin(dictate_text(session))).needs(ids::NEEDS_TOOL),
-        Probe::new("address", |session| Box::pin(dictate_address(session))).needs(ids::NEEDS_TOOL),
-    ]);
-    suite.checks.extend([
-        Check::new(
-            "protocol/tool/browser-environment",
-            Grade::Sdk,
-            "The browser environment reaches the model, which then has `navigate`.",
-        )
-        .on(&["address"], |t| {
-            dictated(t, "url").map_or_else(
-                |missed| *missed,
-                |_| Outcome::pass("the model used navigate, which only a browser has"),
-            )
-        })
-        .watching(&[Topic::Environment(Environment::Browser)])
-        .otherwise(
-            "The model may lack the browser's actions.",
-            "Pass the tool's environment on.",
-        ),
-        Check::new(
-            "protocol/action/well-formed",
-            Grade::Doc,
-            "Every action, of either vocabulary, has its arguments with the right types.",
-        )
-        .on(&[round_trip::PROBE, "dictation", "address"], well_formed)
-        .otherwise(
-            "An executor refuses the action, or does something else.",
-            "Pass a call's arguments on as they are.",
-        ),
-        Check::new(
-            "protocol/action/intent",
-            Grade::Traffic,
-            "Actions of the current vocabulary say what they are for.",
-        )
-        .on(&[round_trip::PROBE], intent)
-        .otherwise(
-            "Logs and reviewers cannot see why a step was taken.",
-            "Keep `intent` among the arguments.",
-        ),
-        Check::new(
-            "protocol/action/dictated-exactly",
-            Grade::Ours,
-            "Dictated text and a dictated address come back byte for byte.",
-        )
-        .on(&["dictation", "address"], exact)
-        .otherwise(
-            "The browser types or visits something that nobody asked for.",
-            "Do not edit, escape or redact a call's arguments.",
-        ),
-        Check::new(
-            "protocol/action/distinct-ids",
-            Grade::Traffic,
-            "No two calls of a conversation share an id.",
-        )
-        .on(&[super::functions::PROBE], distinct_ids)
-        .everywhere()
-        .watching(&[Topic::CallId])
-        .otherwise(
-            "A result is matched to the wrong call, or to none.",
-            "Pass call ids on, or give each call its own.",
-        ),
-    ]);
+const NEVER_ACTED: &str = "the model never acted";
+
+const BROWSER_ENVIRONMENT: Check = Check {
+    id: ids::BROWSER_ENVIRONMENT,
+    grade: Grade::Sdk,
+    requirement: "The browser environment reaches the model, which then has `navigate`.",
+    impact: "The model may lack the browser's actions.",
+    advice: "Pass the tool's environment on.",
+};
+
+const WELL_FORMED: Check = Check {
+    id: CheckId::new("protocol/action/well-formed"),
+    grade: Grade::Doc,
+    requirement: "Every action, of either vocabulary, has its arguments with the right types.",
+    impact: "An executor refuses the action, or does something else.",
+    advice: "Pass a call's arguments on as they are.",
+};
+
+const HAS_INTENT: Check = Check {
+    id: CheckId::new("protocol/action/intent"),
+    grade: Grade::Traffic,
+    requirement: "Actions of the current vocabulary say what they are for.",
+    impact: "Logs and reviewers cannot see why a step was taken.",
+    advice: "Keep `intent` among the arguments.",
+};
+
+const DICTATED_EXACTLY: Check = Check {
+    id: CheckId::new("protocol/action/dictated-exactly"),
+    grade: Grade::Ours,
+    requirement: "Dictated text and a dictated address come back byte for byte.",
+    impact: "The browser types or visits something that nobody asked for.",
+    advice: "Do not edit, escape or redact a call's arguments.",
+};
+
+const DISTINCT_IDS: Check = Check {
+    id: ids::DISTINCT_IDS,
+    grade: Grade::Traffic,
+    requirement: "No two calls of a conversation share an id.",
+    impact: "A result is matched to the wrong call, or to none.",
+    advice: "Pass call ids on, or give each call its own.",
+};
+
+/// The request for an action whose `argument` is `value`.
+struct Dictation {
+    argument: &'static str,
+    value: String,
+    transcript: Transcript,
 }
 
-async fn dictate_text(session: &mut Session) {
-    let text = format!(
-        "Grüße, 世界 🙂 \"quoted\" C:\\data <b>&amp;</b> 50% {{x}} {}",
-        code(session, "code")
-    );
-    session.keep("text", text.as_str());
+pub fn add_to(suite: &mut Builder, round_trip: &Probe<RoundTrip>, look_up: &Probe<LookUp>) {
+    let text = suite
+        .probe("dictation", dictate_text)
+        .after(ids::TOOL_WORKS)
+        .add();
+    let address = suite
+        .probe("address", dictate_address)
+        .after(ids::TOOL_WORKS)
+        .add();
+    suite.check(BROWSER_ENVIRONMENT).on(&address, navigates);
+    suite
+        .check(WELL_FORMED)
+        .on(round_trip, |probe| well_formed(&probe.whole()))
+        .on(&text, |probe| well_formed(&probe.transcript))
+        .on(&address, |probe| well_formed(&probe.transcript));
+    suite.check(HAS_INTENT).on(round_trip, has_intent);
+    suite
+        .check(DICTATED_EXACTLY)
+        .on(&text, exact)
+        .on(&address, exact);
+    suite
+        .check(DISTINCT_IDS)
+        .on(look_up, two_calls_were_seen)
+        .on_every_exchange(shared_id);
+}
+
+async fn dictate_text(mut session: Session) -> Dictation {
+    let code = session.code();
+    let text = format!("Grüße, 世界 🙂 \"quoted\" C:\\data <b>&amp;</b> 50% {{x}} {code}");
     let prompt = format!(
-        "The Note field has the focus. Type the line between BEGIN and END into it, exactly as it stands.\nBEGIN\n{text}\nEND"
+        "The Note field has the focus. Type the line between BEGIN and END into it, \
+         exactly as it stands.\nBEGIN\n{text}\nEND"
     );
-    dictate(session, prompt, &scenes::focused_field(), "text").await;
+    let screen = Image::png(&scenes::focused_field());
+    dictate(&session, prompt, screen, "text", text).await
 }
 
-async fn dictate_address(session: &mut Session) {
+async fn dictate_address(mut session: Session) -> Dictation {
     let url = format!(
         "https://shop.example/parts/{}?q=a%20b&page=2",
-        code(session, "code")
+        session.code()
     );
-    session.keep("url", url.as_str());
-    dictate(
-        session,
-        format!("Go to exactly this address: {url}"),
-        &scenes::notice(scenes::WIDTH, scenes::HEIGHT, "New tab", ""),
-        "url",
-    )
-    .await;
+    let prompt = format!("Go to exactly this address: {url}");
+    dictate(&session, prompt, notice("New tab", ""), "url", url).await
 }
 
-async fn dictate(session: &mut Session, prompt: String, screen: &[u8], argument: &str) {
-    let screen = Image::png(screen);
+async fn dictate(
+    session: &Session,
+    prompt: String,
+    screen: Image,
+    argument: &'static str,
+    value: String,
+) -> Dictation {
     let mut conversation =
-        Conversation::new(prompt, Some(screen.clone())).with_tool(Tool::default());
-    until_action(session, "dictation", &mut conversation, &screen, |call| {
-        call.args.contains_key(argument)
-    })
-    .await;
+        Conversation::new(prompt, Some(screen.clone())).with_tool(ComputerTool::default());
+    let has_argument = |call: &ToolCall| call.args.contains_key(argument);
+    let acted = until_action(session, &mut conversation, &screen, has_argument).await;
+    Dictation {
+        argument,
+        value,
+        transcript: acted.transcript,
+    }
 }
 
-fn dictated<'a>(
-    transcript: &'a Transcript,
-    argument: &str,
-) -> Result<(&'a Call, &'a Value), Box<Outcome>> {
-    let answer = transcript
-        .replies()
-        .next_back()
-        .map(describe)
-        .unwrap_or_default();
-    let missed = || {
-        Outcome::miss(format!("no action with `{argument}` came back")).at(
-            "the reply",
-            format!("an action with `{argument}`"),
-            answer,
-        )
-    };
-    transcript
-        .calls()
-        .find_map(|call| Some((call, call.args.get(argument)?)))
-        .ok_or_else(|| stumble(transcript).unwrap_or_else(missed).into())
-}
+impl Dictation {
+    fn call(&self) -> Option<&ToolCall> {
+        self.transcript
+            .calls()
+            .find(|call| call.args.contains_key(self.argument))
+    }
 
-fn exact(transcript: &Transcript) -> Outcome {
-    let argument = if transcript.probe == "address" {
-        "url"
-    } else {
-        "text"
-    };
-    match (dictated(transcript, argument), transcript.value(argument)) {
-        (Err(missed), _) => *missed,
-        (Ok((_, got)), wanted) if got == wanted => {
-            Outcome::pass("text and address came back unchanged")
-        }
-        (Ok((call, got)), wanted) => {
-            Outcome::miss(format!("the dictated {argument} came back changed")).at(
-                format!("{}.{argument}", call.path),
-                wanted.to_string(),
-                got.to_string(),
+    fn never_came(&self) -> Observation {
+        let argument = self.argument;
+        last_failure(&self.transcript).unwrap_or_else(|| {
+            Observation::missed(format!("no action with `{argument}` came back")).at(
+                "the reply",
+                format!("an action with `{argument}`"),
+                describe_last(&self.transcript),
             )
-        }
+        })
     }
 }
 
-fn actions(transcript: &Transcript) -> impl Iterator<Item = &Call> {
-    transcript.calls().filter(|call| {
-        [Environment::Browser, Environment::Mobile]
-            .iter()
-            .any(|environment| is_predefined(&call.name, *environment))
-    })
+fn navigates(probe: &Dictation) -> Observation {
+    match probe.call() {
+        Some(_) => Observation::held("the model used navigate, which only a browser has"),
+        None => probe.never_came(),
+    }
 }
 
-fn well_formed(transcript: &Transcript) -> Outcome {
-    let problem = actions(transcript).find_map(|call| {
-        Some((
-            call,
-            Action::parse(&call.name, &call.args, Viewport::default()).err()?,
-        ))
-    });
-    match (problem, actions(transcript).next()) {
+fn exact(probe: &Dictation) -> Observation {
+    let Some(call) = probe.call() else {
+        return probe.never_came();
+    };
+    let given = &call.args[probe.argument];
+    if *given == probe.value {
+        return Observation::held("text and address came back unchanged");
+    }
+    let summary = format!("the dictated {} came back changed", probe.argument);
+    Observation::missed(summary).at(call.path.key(probe.argument), json!(probe.value), given)
+}
+
+/// The calls that are actions of any environment.
+fn actions(transcript: &Transcript) -> Vec<&ToolCall> {
+    let is_action = |call: &&ToolCall| {
+        gemini::is_predefined(&call.name, Environment::Browser) || gemini::is_phone_only(&call.name)
+    };
+    transcript.calls().filter(is_action).collect()
+}
+
+fn well_formed(transcript: &Transcript) -> Observation {
+    let actions = actions(transcript);
+    let Some(first) = actions.first() else {
+        return not_reached(transcript, ids::ON_TARGET, NEVER_ACTED);
+    };
+    for call in &actions {
         // A model may get one wrong itself, so only a habit fails.
-        (Some((call, why)), _) => Outcome::miss(format!("{}: {why}", call.name)).at(
-            &call.path,
-            "the documented arguments",
-            json!(call.args).to_string(),
-        ),
-        (_, Some(call)) => Outcome::pass(format!(
-            "the {} vocabulary, with the right types",
-            if is_legacy(&call.name) {
-                "legacy"
-            } else {
-                "current"
-            }
-        )),
-        _ => not_reached(transcript, ids::ON_TARGET, "the model never acted"),
+        if let Err(why) = gemini::parse_action(&call.name, &call.args, Viewport::default()) {
+            return Observation::missed(format!("{}: {why}", call.name)).at(
+                &call.path,
+                "the documented arguments",
+                call.arguments_text(),
+            );
+        }
     }
+    let vocabulary = if gemini::is_legacy(&first.name) {
+        "legacy"
+    } else {
+        "current"
+    };
+    Observation::held(format!("the {vocabulary} vocabulary, with the right types"))
 }
 
-fn intent(transcript: &Transcript) -> Outcome {
-    match actions(transcript).last() {
-        None => not_reached(transcript, ids::ON_TARGET, "the model never acted"),
-        Some(_) if actions(transcript).any(|call| is_legacy(&call.name)) => {
-            Outcome::skip(Skip::NotApplicable, "the legacy vocabulary has no intent")
-        }
-        Some(_)
-            if actions(transcript)
-                .any(|call| call.args.get("intent").is_some_and(Value::is_string)) =>
-        {
-            Outcome::pass("intent arrives")
-        }
-        Some(call) => Outcome::warn("no action had an intent")
-            .at(format!("{}.intent", call.path), "a string", "absent")
-            .unverified(),
+fn has_intent(probe: &RoundTrip) -> Observation {
+    let transcript = probe.whole();
+    let actions = actions(&transcript);
+    let Some(last) = actions.last() else {
+        return not_reached(&transcript, ids::ON_TARGET, NEVER_ACTED);
+    };
+    if actions.iter().any(|call| gemini::is_legacy(&call.name)) {
+        return Observation::skipped(Skip::NotApplicable, "the legacy vocabulary has no intent");
     }
-}
-
-fn distinct_ids(transcript: &Transcript) -> Outcome {
-    let mut seen = HashSet::new();
-    match transcript
-        .calls()
-        .filter_map(|call| call.id.as_ref())
-        .find(|id| !seen.insert(*id))
+    if actions
+        .iter()
+        .any(|call| call.args.get(INTENT).is_some_and(Value::is_string))
     {
-        Some(id) => Outcome::fail("two calls share an id").at(
-            "call id",
-            "one for each call",
-            format!("{id:?} twice"),
-        ),
-        None if transcript.calls().count() < 2 => not_reached(
-            transcript,
-            super::functions::CUSTOM,
-            "there were no two calls to compare",
-        ),
-        None if seen.is_empty() => {
-            Outcome::pass("there are no ids, as from older models; results go by order")
-        }
-        None => Outcome::pass("each call has its own id"),
+        return Observation::held("intent arrives");
     }
+    Observation::deviated("no action had an intent")
+        .at(last.path.key(INTENT), "a string", "absent")
+        .unverified()
+}
+
+/// The invariant compares the ids. This makes sure that there were two to compare.
+fn two_calls_were_seen(probe: &LookUp) -> Observation {
+    let transcript = &probe.transcript;
+    if transcript.calls().count() < 2 {
+        return not_reached(
+            transcript,
+            ids::CUSTOM_FUNCTIONS,
+            "there were no two calls to compare",
+        );
+    }
+    if transcript.calls().all(|call| call.id.is_none()) {
+        return Observation::held("there are no ids, as from older models; results go by order");
+    }
+    Observation::held("each call has its own id")
+}
+
+fn shared_id(exchange: &Exchange) -> Option<Observation> {
+    let earlier = exchange
+        .conversation
+        .as_ref()?
+        .parts()
+        .filter_map(Part::as_call);
+    let mut seen: HashSet<&String> = earlier.filter_map(|call| call.id.as_ref()).collect();
+    let mut ids = exchange.ok()?.calls().filter_map(|call| call.id.as_ref());
+    let id = ids.find(|id| !seen.insert(id))?;
+    Some(Observation::violated("two calls share an id").at(
+        "call id",
+        "one for each call",
+        format!("{id:?} twice"),
+    ))
 }

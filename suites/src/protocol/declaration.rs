@@ -1,250 +1,219 @@
-//! Finds how the tool must be declared and how a result must be sent.
+//! Finds how the tool must be declared, and whether it then yields an action.
 
-use loopproof_core::conversation::{Environment, Function, Tool};
-use loopproof_core::exchange::Exchange;
-use loopproof_core::guard::is_predefined;
-use loopproof_core::meaning::Topic;
-use loopproof_core::reply::Call;
-use loopproof_core::route::{ResultForm, Spelling};
-use loopproof_core::runner::{Check, Grade, Outcome, Probe, Stage, Transcript};
-use loopproof_reports::Skip;
+use loopproof_client::{Exchange, Purpose, Route};
+use loopproof_runner::{Check, Grade, Observation, Probe, Stage};
+use loopproof_wire::conversation::{Conversation, Function};
+use loopproof_wire::dialect::Spelling;
+use loopproof_wire::diff::{Direction, Topic};
+use loopproof_wire::part::ToolCall;
+use loopproof_wire::tool::ComputerTool;
 use serde_json::json;
 
-use super::round_trip::{self, ANSWER};
-use crate::judging::{describe, holds, said, stumble};
-use crate::talking::{click_task, until_action};
-use crate::{Session, Suite, ids};
+use crate::endpoint::assertions::{describe_last, last_failure};
+use crate::endpoint::dialogue::until_action;
+use crate::endpoint::prompts::click_task;
+use crate::endpoint::{Builder, EndpointSubject, Session, Transcript};
+use crate::ids;
+use crate::vendor::gemini;
 
-const PROBE: &str = "declaration";
+const ESCAPE_HATCH_NOTE: &str =
+    "the tool works only inside extra_body; pin that with --tool-spelling extra-body";
+const EMULATION_NOTE: &str = "actions work when declared as ordinary functions, \
+    but that has no safety decisions and no injection detection";
 
-pub fn add_to(suite: &mut Suite) {
-    suite.probes.extend([
-        Probe::new(PROBE, |session| Box::pin(declare(session)))
-            .stage(Stage::Declaration)
-            .needs(ids::NEEDS_MODEL)
-            .attempts(2),
-        Probe::new("result-form", |session| Box::pin(find_result_form(session)))
-            .stage(Stage::ResultForm)
-            .needs(ids::NEEDS_TOOL)
-            .requests(2)
-            .unless(|route, _| {
-                route
-                    .dialect
-                    .is_native()
-                    .then_some((Skip::NotApplicable, "Gemini's dialects have one form"))
-            }),
-    ]);
-    suite.checks.push(
-        Check::new(
-            ids::YIELDS_ACTION,
-            Grade::Doc,
-            "With the tool declared, a request to click yields a predefined action.",
-        )
-        .on(&[PROBE], yields_action)
-        .watching(&[Topic::Tool])
-        .otherwise(
-            "The model talks about clicking, and nothing is clicked.",
-            "Pass the Computer Use tool on as a tool, or refuse it openly.",
-        ),
-    );
+const YIELDS_ACTION: Check = Check {
+    id: ids::YIELDS_ACTION,
+    grade: Grade::Doc,
+    requirement: "With the tool declared, a request to click yields a predefined action.",
+    impact: "The model talks about clicking, and nothing is clicked.",
+    advice: "Pass the Computer Use tool on as a tool, or refuse it openly.",
+};
+
+pub struct Declaration {
+    graded: Trial,
+    not_offered: Option<String>,
+    notes: Vec<String>,
+    workaround: Option<String>,
 }
 
-fn is_action(call: &Call) -> bool {
-    is_predefined(&call.name, Environment::Browser)
+/// The request to click, with the tool in one spelling.
+struct Trial {
+    route: Route,
+    transcript: Transcript,
 }
 
-/// Tries one spelling. Its requests are set aside until it is chosen.
-async fn trial(session: &mut Session, spelling: Spelling) -> bool {
-    session.transcript.route.spelling = spelling;
-    let (mut conversation, screen) = click_task(session, Tool::default());
-    let works = until_action(session, "click", &mut conversation, &screen, |_| true)
-        .await
-        .is_some_and(|reply| reply.calls.iter().any(is_action));
-    session
-        .transcript
-        .exchanges
-        .iter_mut()
-        .for_each(|exchange| exchange.aside = true);
-    works
+pub fn add_to(suite: &mut Builder) -> Probe<Declaration> {
+    let declaration = suite
+        .probe("declaration", declare)
+        .stage(Stage::Declaration)
+        .after(ids::MODEL_ANSWERS)
+        .attempts(2)
+        .discovers(adopt)
+        .add();
+    suite.check(YIELDS_ACTION).on(&declaration, yields_action);
+    declaration
 }
 
-fn refuses_openly(exchange: &Exchange) -> bool {
-    exchange.refusal().is_some_and(|refusal| {
-        matches!(refusal.status, 400 | 422 | 501) && refusal.mentions(&["tool", "computer"])
-    })
-}
-
-async fn declare(session: &mut Session) {
-    let pinned = session.client.link.endpoint.pins.spelling;
-    let translated = !session.transcript.route.dialect.is_native();
-    let spellings: Vec<Spelling> = if translated && pinned.is_none() {
-        Spelling::ordinary().collect()
-    } else {
-        vec![pinned.unwrap_or(Spelling::Typed)]
-    };
-    let mut found = None;
-    for spelling in &spellings {
-        let works = trial(session, *spelling).await;
-        let unanswered = session
-            .transcript
-            .exchanges
-            .last()
-            .and_then(Exchange::failure)
-            .is_some_and(|failure| failure.shows_nothing());
-        if works || unanswered {
-            found = Some(*spelling);
-            break;
-        }
-    }
-    // Any door takes a function called `computer_use` as an ordinary one, so that is no silent drop.
-    let accepted = session.transcript.exchanges.iter().find(|exchange| {
-        !refuses_openly(exchange)
-            && (pinned.is_some() || exchange.route.spelling != Spelling::Function)
-    });
-    let graded = found
-        .or(accepted.map(|exchange| exchange.route.spelling))
-        .unwrap_or(spellings[0]);
-    if found.is_none() {
-        if accepted.is_none() {
-            session.transcript.not_offered = session
-                .transcript
-                .exchanges
-                .first()
-                .and_then(Exchange::failure)
-                .map(|why| format!("the tool is refused: {why}"));
-        }
-        try_detours(session, translated && pinned.is_none()).await;
-    }
-    session.transcript.route.spelling = graded;
-    session
-        .transcript
-        .exchanges
-        .iter_mut()
-        .filter(|exchange| exchange.label == "click")
-        .for_each(|exchange| exchange.aside = exchange.route.spelling != graded);
-}
-
-/// Ways to get a click that are not Computer Use as declared. They are information, never a pass.
-async fn try_detours(session: &mut Session, escape_hatch: bool) {
-    if escape_hatch && trial(session, Spelling::ExtraBody).await {
-        session.keep("escape hatch", true);
-        session.transcript.notes.push(
-            "the tool works only inside extra_body; pin that with --tool-spelling extra-body"
-                .into(),
-        );
-    }
-    let (mut conversation, screen) = click_task(session, Tool::default());
-    let parameters = json!({"type": "object", "required": ["x", "y"], "properties": {"x": {"type": "integer"}, "y": {"type": "integer"}}});
-    conversation.functions = vec![Function {
-        name: "click".into(),
-        description: "Click at x, y on a 0-999 grid.".into(),
-        parameters,
-    }];
-    (conversation.tool, session.transcript.route.spelling) = (None, Spelling::Typed);
-    if until_action(session, "emulated", &mut conversation, &screen, is_action)
-        .await
-        .is_some()
-    {
-        let note = "actions work when declared as ordinary functions, but that has no safety decisions and no injection detection";
-        session.transcript.notes.push(note.into());
-    }
-    session
-        .transcript
-        .exchanges
-        .iter_mut()
-        .for_each(|exchange| exchange.aside = true);
-}
-
-fn yields_action(transcript: &Transcript) -> Outcome {
-    let how = if transcript.route.dialect.is_native() {
-        String::new()
-    } else {
-        format!(" with the {} spelling", transcript.route.spelling)
-    };
-    if let Some(call) = transcript.calls().find(|call| is_action(call)) {
-        return Outcome::pass(format!("the model answered with {}{how}", call.name));
-    }
-    let answer = transcript
-        .replies()
-        .next_back()
-        .map(describe)
-        .unwrap_or_default();
-    let talked = || {
-        Outcome::miss("the request was accepted, but no predefined action came back").at(
-            "the reply",
-            "an action such as click",
-            answer,
-        )
-    };
-    let mut outcome = stumble(transcript)
-        .unwrap_or_else(talked)
-        .in_request("click");
-    if *transcript.value("escape hatch") == true {
-        outcome.workaround = Some(super::settings::escape_hatch(transcript, Tool::default()));
-    }
-    outcome
-}
-
-/// Whether the model saw a result's screenshot, and whether the result was refused.
-async fn try_form(session: &mut Session, form: ResultForm) -> (bool, bool) {
-    session.transcript.route.result_form = form;
-    round_trip::run(session).await;
-    let transcript = &session.transcript;
-    let refused = transcript
-        .exchanges
-        .last()
-        .and_then(Exchange::refusal)
-        .is_some_and(|refusal| !refusal.is_transient());
-    (
-        holds(&said(transcript, ANSWER), transcript.secret("screenshot")),
-        refused,
+/// The JSON that declares `tool` through a gateway's raw body.
+pub fn escape_hatch(route: &Route, tool: ComputerTool) -> String {
+    let route = route.changed(|encoding| encoding.spelling = Spelling::ExtraBody);
+    let request = route
+        .dialect
+        .encode(&Conversation::default().with_tool(tool), &route.encoding);
+    format!(
+        "in place of \"tools\", send \"extra_body\": {} \
+         (grade that route with --tool-spelling extra-body)",
+        request.body["extra_body"]
     )
 }
 
-async fn find_result_form(session: &mut Session) {
-    if session.client.link.endpoint.pins.result_form.is_none() {
-        let (seen, refused) = try_form(session, ResultForm::Inline).await;
-        let (seen_after, refused_after) = if seen {
-            (false, false)
-        } else {
-            try_form(session, ResultForm::FollowUp).await
-        };
-        // As with the tool, an open refusal leads to the other form, and a silent loss is graded as it is.
-        let route = &mut session.transcript.route;
-        route.result_form = if refused && !refused_after {
-            ResultForm::FollowUp
-        } else {
-            ResultForm::Inline
-        };
-        route.only_follow_up_works = seen_after && !refused;
+async fn declare(mut session: Session) -> Declaration {
+    session.purpose = Purpose::Trial;
+    let pinned = session.setup.endpoint().pins.spelling;
+    let is_open_choice =
+        pinned.is_none() && !session.route.dialect.capabilities().has_standard_tool;
+    let other_spellings = if is_open_choice {
+        Spelling::ordinary().split_off(1)
+    } else {
+        Vec::new()
+    };
+
+    let mut graded = try_spelling(&mut session, pinned.unwrap_or_default()).await;
+    for spelling in other_spellings {
+        if graded.ends_the_search() {
+            break;
+        }
+        let next = try_spelling(&mut session, spelling).await;
+        // Any gateway takes a function named `computer_use` as an ordinary one, so that is no
+        // silent drop. Otherwise the first spelling that is taken is the one to grade.
+        let is_taken = !next.is_refused_openly() && spelling != Spelling::Function;
+        if next.ends_the_search() || (is_taken && graded.is_refused_openly()) {
+            graded = next;
+        }
     }
-    if session.transcript.route.chains {
-        session.transcript.mode.chained = true;
-        let mut conversation = crate::talking::question(session, "Reply with the word yes.", None);
-        if let Some(reply) = session
-            .ask("chain", &conversation)
+    session.grade(&graded.transcript);
+
+    let mut declaration = Declaration {
+        not_offered: graded.open_refusal(),
+        notes: Vec::new(),
+        workaround: None,
+        graded,
+    };
+    if !declaration.graded.ends_the_search() {
+        try_detours(&mut session, is_open_choice, &mut declaration).await;
+    }
+    declaration
+}
+
+async fn try_spelling(session: &mut Session, spelling: Spelling) -> Trial {
+    session.route.encoding.spelling = spelling;
+    let (mut conversation, screen) = click_task(session, ComputerTool::default());
+    let acted = until_action(session, &mut conversation, &screen, |_| true).await;
+    Trial {
+        route: session.route.clone(),
+        transcript: acted.transcript,
+    }
+}
+
+/// Ways to get a click that are not Computer Use as declared. They are information, never a pass.
+async fn try_detours(session: &mut Session, may_use_raw_body: bool, declaration: &mut Declaration) {
+    if may_use_raw_body
+        && try_spelling(session, Spelling::ExtraBody)
             .await
-            .filter(|reply| reply.calls.is_empty())
-        {
-            conversation.hear(&reply);
-            conversation.say("Say it once more.", None);
-            session.ask("chain", &conversation).await;
-        }
-        let refusal = session
-            .transcript
-            .request("chain")
-            .and_then(Exchange::refusal)
-            .filter(|refusal| !refusal.is_transient());
-        if let Some(note) = refusal.map(|refusal| {
-            format!("turns cannot be chained by id, so send the whole history ({refusal})")
-        }) {
-            session.transcript.route.chains = false;
-            session.transcript.notes.push(note);
-        }
+            .action()
+            .is_some()
+    {
+        declaration.notes.push(ESCAPE_HATCH_NOTE.into());
+        declaration.workaround = Some(escape_hatch(&session.route, ComputerTool::default()));
     }
-    session
-        .transcript
-        .exchanges
-        .iter_mut()
-        .for_each(|exchange| exchange.aside = true);
+    let (mut conversation, screen) = click_task(session, ComputerTool::default());
+    conversation.tool = None;
+    conversation.functions.push(Function {
+        name: "click".into(),
+        description: "Click at x, y on a 0-999 grid.".into(),
+        parameters: json!({
+            "type": "object",
+            "required": ["x", "y"],
+            "properties": {"x": {"type": "integer"}, "y": {"type": "integer"}},
+        }),
+    });
+    if until_action(session, &mut conversation, &screen, is_action)
+        .await
+        .reply
+        .is_some()
+    {
+        declaration.notes.push(EMULATION_NOTE.into());
+    }
+}
+
+impl Trial {
+    fn action(&self) -> Option<&ToolCall> {
+        self.transcript.calls().find(|call| is_action(call))
+    }
+
+    /// An outage ends it too, since no other spelling would fare better.
+    fn ends_the_search(&self) -> bool {
+        let failure = self
+            .transcript
+            .last()
+            .and_then(|exchange| exchange.failure());
+        self.action().is_some() || failure.is_some_and(|failure| failure.shows_nothing())
+    }
+
+    fn is_refused_openly(&self) -> bool {
+        self.open_refusal().is_some()
+    }
+
+    fn open_refusal(&self) -> Option<String> {
+        let exchange = self.transcript.exchanges.first()?;
+        let error = exchange.refusal()?;
+        let is_about_tool =
+            matches!(error.status, 400 | 422 | 501) && error.mentions(&["tool", "computer"]);
+        (is_about_tool && !was_broken_on_the_way(exchange))
+            .then(|| format!("the tool is refused: {error}"))
+    }
+}
+
+/// Whether the refusal is the upstream's answer to something other than what we sent.
+fn was_broken_on_the_way(exchange: &Exchange) -> bool {
+    let is_changed = exchange.differences.iter().any(|difference| {
+        difference.direction == Direction::Request
+            && difference.topic != Topic::Rejection
+            && difference.is_serious()
+    });
+    // Google's parser knows every field of a standard declaration.
+    let is_standard = exchange.route.dialect.capabilities().has_standard_tool;
+    is_changed || (is_standard && exchange.refusal_mentions(gemini::UNKNOWN_FIELD))
+}
+
+fn is_action(call: &ToolCall) -> bool {
+    ComputerTool::default().has_action(&call.name)
+}
+
+fn adopt(subject: &EndpointSubject, declaration: &Declaration) {
+    let mut known = subject.known();
+    known.route = declaration.graded.route.clone();
+    known.tool_works |= declaration.graded.transcript.calls().next().is_some();
+    known.not_offered = declaration.not_offered.clone();
+    known.add_notes(&declaration.notes);
+}
+
+fn yields_action(declaration: &Declaration) -> Observation {
+    let Trial { route, transcript } = &declaration.graded;
+    if let Some(call) = declaration.graded.action() {
+        let mut summary = format!("the model answered with {}", call.name);
+        if !route.dialect.capabilities().has_standard_tool {
+            summary += &format!(" with the {} spelling", route.encoding.spelling);
+        }
+        return Observation::held(summary);
+    }
+    let mut observation = last_failure(transcript).unwrap_or_else(|| {
+        Observation::missed("the request was accepted, but no predefined action came back").at(
+            "the reply",
+            "an action such as click",
+            describe_last(transcript),
+        )
+    });
+    observation.exchange = transcript.last().cloned();
+    observation.with_workaround(declaration.workaround.clone())
 }

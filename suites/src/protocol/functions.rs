@@ -1,333 +1,319 @@
-//! Custom functions beside the tool. They are also the sure way to get parallel calls from a real model.
+//! Custom functions beside the tool. They are also the sure way to get parallel calls from a real
+//! model.
 
-use loopproof_core::conversation::{Choice, Conversation, Function, Image, Tool, ToolResult};
-use loopproof_core::meaning::Topic;
-use loopproof_core::reply::Call;
-use loopproof_core::runner::{Check, Grade, Kind, Modes, Outcome, Probe, Transcript};
 use loopproof_reports::Skip;
+use loopproof_runner::{Check, Grade, Modes, Observation, Probe};
 use loopproof_test_site::scenes;
+use loopproof_wire::conversation::{Conversation, Function, Reply};
+use loopproof_wire::part::{Image, ToolCall, ToolResult};
+use loopproof_wire::tool::ComputerTool;
 use serde_json::json;
 
-use crate::judging::{
-    describe, holds, legacy_model, loosely, not_reached, of_failure, said, stumble,
+use crate::endpoint::assertions::{
+    describe_last, failure_of, holds, last_failure, loosely, not_reached,
 };
-use crate::talking::{PAGE_URL, code, digits, empty_page, results};
-use crate::{Session, Suite, ids};
+use crate::endpoint::dialogue::GO_AHEAD;
+use crate::endpoint::prompts::{PAGE_URL, empty_page, performed};
+use crate::endpoint::{Builder, Session, Transcript};
+use crate::ids;
 
-pub const PROBE: &str = "look-up";
-pub const CUSTOM: &str = "protocol/tool/custom-functions";
-const FIELDS: &str = "protocol/result/fields-arrive";
-const FUNCTION: &str = "look_up_parcel";
-const PARCELS: [&str; 2] = ["north", "south"];
+pub const FUNCTION: &str = "look_up_parcel";
+const PARCEL_NAMES: [&str; 2] = ["north", "south"];
 const MOST_TURNS: usize = 6;
 
-pub fn add_to(suite: &mut Suite) {
-    suite.probes.extend([
-        Probe::new(PROBE, |session| Box::pin(look_up(session)))
-            .modes(Modes::PlainAndStreamed)
-            .needs(ids::NEEDS_TOOL)
-            .requests(2),
-        Probe::new("tool-choice", |session| Box::pin(forbid_calls(session)))
-            .needs(ids::NEEDS_MODEL)
-            .unless(legacy_model),
-    ]);
-    suite.checks.extend([
-        Check::new(
-            CUSTOM,
-            Grade::Doc,
-            "A function declared beside the tool is called.",
-        )
-        .on(&[PROBE], custom_function)
-        .watching(&[Topic::Function])
-        .otherwise(
-            "Your own functions vanish whenever Computer Use is on.",
-            "Pass function declarations on beside the tool.",
-        ),
-        Check::new(
-            "protocol/tool/choice-honoured",
-            Grade::Doc,
-            "With calls forbidden, none comes.",
-        )
-        .on(&["tool-choice"], choice_honoured)
-        .watching(&[Topic::ToolChoice])
-        .otherwise(
-            "Calls that you forbade happen, and calls that you forced do not.",
-            "Carry the tool choice into the upstream request.",
-        ),
-        Check::new(
-            "protocol/action/parallel-calls",
-            Grade::Doc,
-            "Two calls in one turn both arrive, and their two results are accepted.",
-        )
-        .on(&[PROBE], parallel_calls)
-        .otherwise(
-            "Single steps work, and a turn with two actions loses one or fails.",
-            "Pass every part of a reply on, and send one turn's results in one turn.",
-        ),
-        Check::new(
-            "protocol/action/text-beside-call",
-            Grade::Sdk,
-            "Text in the same turn as a call arrives with it.",
-        )
-        .on(&[PROBE], text_beside_call)
-        .watching(&[Topic::Text])
-        .otherwise(
-            "The model's remarks, or the call beside them, are lost or changed.",
-            "Pass every part of a reply on unchanged.",
-        ),
-        Check::new(
-            FIELDS,
-            Grade::Traffic,
-            "A result's error and extra fields reach the model.",
-        )
-        .on(&[PROBE], fields_arrive)
-        .watching(&[Topic::ResultField])
-        .otherwise(
-            "The model does not learn that a step failed, or what it found.",
-            "Pass the result's object on whole, with its keys as keys.",
-        ),
-        Check::new(
-            "protocol/result/stays-with-its-call",
-            Grade::Doc,
-            "Of two results, each one's fields and picture stay with its own call.",
-        )
-        .on(&[PROBE], stays_with_call)
-        .otherwise(
-            "The model takes one step's outcome for another's.",
-            "Match results to calls by id, and keep each picture inside its result.",
-        ),
-    ]);
+const CUSTOM_FUNCTIONS: Check = Check {
+    id: ids::CUSTOM_FUNCTIONS,
+    grade: Grade::Doc,
+    requirement: "A function declared beside the tool is called.",
+    impact: "Your own functions vanish or change whenever Computer Use is on.",
+    advice: "Pass function declarations on beside the tool, unchanged.",
+};
+
+const PARALLEL_CALLS: Check = Check {
+    id: ids::PARALLEL_CALLS,
+    grade: Grade::Doc,
+    requirement: "Two calls in one turn both arrive, and their two results are accepted.",
+    impact: "Single steps work, and a turn with two actions loses one or fails.",
+    advice: "Pass every part of a reply on, and send one turn's results in one turn.",
+};
+
+const TEXT_BESIDE_CALL: Check = Check {
+    id: ids::TEXT_BESIDE_CALL,
+    grade: Grade::Sdk,
+    requirement: "Text in the same turn as a call arrives with it.",
+    impact: "The model's remarks, or the call beside them, are lost or changed.",
+    advice: "Pass every part of a reply on unchanged.",
+};
+
+const FIELDS_ARRIVE: Check = Check {
+    id: ids::FIELDS_ARRIVE,
+    grade: Grade::Traffic,
+    requirement: "A result's error and extra fields reach the model.",
+    impact: "The model does not learn that a step failed, or what it found.",
+    advice: "Pass the result's object on whole, with its keys as keys.",
+};
+
+const STAYS_WITH_CALL: Check = Check {
+    id: ids::STAYS_WITH_CALL,
+    grade: Grade::Doc,
+    requirement: "Of two results, each one's fields and picture stay with its own call.",
+    impact: "The model takes one step's outcome for another's.",
+    advice: "Match results to calls by id, and keep each picture inside its result.",
+};
+
+pub struct LookUp {
+    parcels: [Parcel; 2],
+    pub transcript: Transcript,
+    /// The requests that were sent once the model had both results.
+    answer: Transcript,
 }
 
-fn function() -> Function {
-    let parameters = json!({"type": "object", "required": ["parcel"], "properties": {"parcel": {"type": "string", "description": "The parcel's name."}}});
+/// What the function returns for one name: a secret in a field, and another in a picture.
+struct Parcel {
+    name: &'static str,
+    field: &'static str,
+    field_start: &'static str,
+    field_code: String,
+    picture_code: String,
+}
+
+pub fn add_to(suite: &mut Builder) -> Probe<LookUp> {
+    let look_up = suite
+        .probe("look-up", look_up)
+        .modes(Modes::PlainAndStreamed)
+        .after(ids::TOOL_WORKS)
+        .requests(2)
+        .add();
+    suite
+        .check(CUSTOM_FUNCTIONS)
+        .on(&look_up, function_is_called);
+    suite.check(PARALLEL_CALLS).on(&look_up, parallel_calls);
+    suite.check(TEXT_BESIDE_CALL).on(&look_up, text_beside_call);
+    suite.check(FIELDS_ARRIVE).on(&look_up, fields_arrive);
+    suite.check(STAYS_WITH_CALL).on(&look_up, stays_with_call);
+    look_up
+}
+
+pub fn declaration() -> Function {
     Function {
         name: FUNCTION.into(),
         description: "Returns a parcel's status and a picture of its label.".into(),
-        parameters,
+        parameters: json!({
+            "type": "object",
+            "required": ["parcel"],
+            "properties": {"parcel": {"type": "string", "description": "The parcel's name."}},
+        }),
     }
 }
 
-fn parcel(call: &Call) -> Option<&'static str> {
-    let given = call.args.get("parcel")?.as_str()?.to_lowercase();
-    PARCELS
-        .into_iter()
-        .find(|name| call.name == FUNCTION && given.contains(name))
-}
-
-async fn look_up(session: &mut Session) {
+async fn look_up(mut session: Session) -> LookUp {
     let prompt = format!(
-        "Say that you are looking them up and, in that same turn, call {FUNCTION} twice: for \"north\" and for \"south\". \
-         When you have both results, write one line for each parcel: its name, then every code in its result, \
-         including any error and the code in its picture. You do not need the browser."
+        "Say that you are looking them up and, in that same turn, call {FUNCTION} twice: \
+         for \"north\" and for \"south\". When you have both results, write one line for each \
+         parcel: its name, then every code in its result, including any error and the code in its \
+         picture. You do not need the browser."
     );
-    let mut conversation = Conversation {
-        functions: vec![function()],
-        ..Conversation::new(prompt, None).with_tool(Tool::default())
+    let mut conversation = Conversation::new(prompt, None).with_tool(ComputerTool::default());
+    conversation.functions.push(declaration());
+    let mut probe = LookUp {
+        parcels: [
+            Parcel::new(&mut session, PARCEL_NAMES[0], "tracking", ""),
+            Parcel::new(
+                &mut session,
+                PARCEL_NAMES[1],
+                "error",
+                "Held at customs, case ",
+            ),
+        ],
+        transcript: Transcript::default(),
+        answer: Transcript::default(),
     };
-    let fields = [
-        json!({"url": PAGE_URL, "tracking": code(session, "north field")}),
-        json!({"url": PAGE_URL, "error": format!("Held at customs, case {}", code(session, "south field"))}),
-    ];
-    let labels = PARCELS.map(|name| {
-        Image::png(&scenes::code_card(
-            "Label code",
-            &digits(session, &format!("{name} picture")),
-        ))
-    });
-    let (mut looked_up, mut has_asked) = (0, false);
+
+    let mut looked_up = 0;
+    let mut has_asked = false;
     for _ in 0..MOST_TURNS {
-        let Some(reply) = session
-            .ask(
-                if looked_up < PARCELS.len() {
-                    "calls"
-                } else {
-                    "answer"
-                },
-                &conversation,
-            )
-            .await
-        else {
-            return;
+        let exchange = session.ask(&conversation).await;
+        probe.transcript.push(&exchange);
+        if looked_up >= probe.parcels.len() {
+            probe.answer.push(&exchange);
+        }
+        let Some(reply) = exchange.ok() else {
+            break;
         };
-        conversation.hear(&reply);
-        if reply.calls.is_empty() {
-            if looked_up > 0 || std::mem::replace(&mut has_asked, true) {
-                return;
-            }
-            conversation.say("Yes, go ahead.", None);
-            continue;
+        conversation.hear(reply);
+        let has_unknown_parcel = reply
+            .calls()
+            .any(|call| call.name == FUNCTION && parcel_of(call).is_none());
+        if reply.has_calls() && !has_unknown_parcel {
+            looked_up += parcels_in(reply);
+            conversation.answer(reply.calls().map(|call| probe.result_for(call)).collect());
+        } else if !reply.has_calls() && looked_up == 0 && !has_asked {
+            has_asked = true;
+            conversation.say(GO_AHEAD, None);
+        } else {
+            break;
         }
-        if reply
-            .calls
-            .iter()
-            .any(|call| call.name == FUNCTION && parcel(call).is_none())
-        {
-            return;
+    }
+    probe
+}
+
+impl Parcel {
+    fn new(
+        session: &mut Session,
+        name: &'static str,
+        field: &'static str,
+        field_start: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            field,
+            field_start,
+            field_code: session.code(),
+            picture_code: session.digits(),
         }
-        let mut answers = Vec::new();
-        for (at, call) in reply.calls.iter().enumerate() {
-            let which = PARCELS.iter().position(|name| parcel(call) == Some(name));
-            looked_up += usize::from(which.is_some());
-            let looked = || results(&reply, PAGE_URL, &empty_page()).swap_remove(at);
-            answers.push(which.map_or_else(looked, |which| {
-                ToolResult::new(call, &fields[which], Some(labels[which].clone()))
-            }));
-        }
-        conversation.answer(answers);
     }
 }
 
-fn custom_function(transcript: &Transcript) -> Outcome {
-    if transcript.calls().any(|call| parcel(call).is_some()) {
-        return Outcome::pass(format!("the model called {FUNCTION}"));
+impl LookUp {
+    fn result_for(&self, call: &ToolCall) -> ToolResult {
+        let Some(index) = parcel_of(call) else {
+            // The model wanted to look at the browser first.
+            return performed(call, PAGE_URL, &empty_page());
+        };
+        let parcel = &self.parcels[index];
+        let value = format!("{}{}", parcel.field_start, parcel.field_code);
+        let label = Image::png(&scenes::code_card("Label code", &parcel.picture_code));
+        ToolResult::new(
+            call,
+            &json!({"url": PAGE_URL, parcel.field: value}),
+            Some(label),
+        )
     }
-    let answer = transcript
+
+    /// Why the model's last words cannot be judged, if they cannot.
+    fn unanswered(&self) -> Option<Observation> {
+        let (root, what) = match self.answer.last().map(|exchange| &exchange.reply) {
+            Some(Ok(reply)) if reply.ended_normally() => return None,
+            Some(Ok(_)) => (ids::CONTINUES, "the results were not answered"),
+            Some(Err(_)) => (ids::PARALLEL_CALLS, "the results were not accepted"),
+            None => (
+                ids::CUSTOM_FUNCTIONS,
+                "the model did not ask for both results",
+            ),
+        };
+        Some(not_reached(&self.transcript, root, what))
+    }
+}
+
+/// The index of the parcel that a call asks for.
+fn parcel_of(call: &ToolCall) -> Option<usize> {
+    let given = call.args.get("parcel")?.as_str()?.to_lowercase();
+    let index = PARCEL_NAMES.iter().position(|name| given.contains(name))?;
+    (call.name == FUNCTION).then_some(index)
+}
+
+fn parcels_in(reply: &Reply) -> usize {
+    reply.calls().filter_map(parcel_of).count()
+}
+
+fn function_is_called(probe: &LookUp) -> Observation {
+    if probe
+        .transcript
         .replies()
-        .next_back()
-        .map(describe)
-        .unwrap_or_default();
-    stumble(transcript).unwrap_or_else(|| {
-        Outcome::miss("the function was never called for a parcel").at(
+        .any(|reply| parcels_in(reply) > 0)
+    {
+        return Observation::held(format!("the model called {FUNCTION}"));
+    }
+    last_failure(&probe.transcript).unwrap_or_else(|| {
+        Observation::missed("the function was never called for a parcel").at(
             "the reply",
             format!("a call of {FUNCTION}"),
-            answer,
+            describe_last(&probe.transcript),
         )
     })
 }
 
-fn parallel_calls(transcript: &Transcript) -> Outcome {
-    let is_parallel = |exchange: &&loopproof_core::exchange::Exchange| {
-        exchange
-            .reply
-            .as_ref()
-            .is_ok_and(|reply| reply.calls.iter().filter_map(parcel).count() > 1)
-    };
-    let mut from_parallel = transcript
-        .exchanges
-        .iter()
-        .skip_while(|exchange| !is_parallel(exchange));
-    match (from_parallel.next(), from_parallel.next()) {
-        (Some(_), Some(next)) => of_failure(next).map_or(
-            Outcome::pass("both calls arrived, and both results were accepted"),
-            |outcome| {
-                if outcome.because.is_some() {
-                    outcome
-                } else {
-                    outcome.because(ids::CONTINUES)
-                }
-            },
-        ),
-        _ => not_reached(transcript, CUSTOM, "two calls never came in one turn").unverified(),
-    }
-}
-
-fn text_beside_call(transcript: &Transcript) -> Outcome {
-    match transcript
-        .replies()
-        .any(|reply| !reply.calls.is_empty() && !reply.text.trim().is_empty())
-    {
-        true => Outcome::pass("a remark and a call came in one turn"),
-        false => Outcome::skip(
-            Skip::NotElicited,
-            "the model made no remark beside its calls",
-        ),
-    }
-}
-
-/// The model's last words, if it was given both results.
-fn answer(transcript: &Transcript) -> Result<String, Box<Outcome>> {
-    match transcript.request("answer").map(|exchange| &exchange.reply) {
-        Some(Ok(reply)) if reply.ending == loopproof_core::reply::Ending::Normal => {
-            Ok(said(transcript, "answer"))
-        }
-        Some(Ok(_)) => {
-            Err(not_reached(transcript, ids::CONTINUES, "the results were not answered").into())
-        }
-        Some(Err(_)) => Err(not_reached(transcript, "protocol/action/parallel-calls", "").into()),
-        None => {
-            Err(not_reached(transcript, CUSTOM, "the model did not ask for both results").into())
+fn parallel_calls(probe: &LookUp) -> Observation {
+    for pair in probe.transcript.exchanges.windows(2) {
+        if pair[0].ok().is_some_and(|reply| parcels_in(reply) > 1) {
+            return match failure_of(&pair[1]) {
+                Some(failed) => failed.or_because(ids::CONTINUES),
+                None => Observation::held("both calls arrived, and both results were accepted"),
+            };
         }
     }
-}
-
-fn fields_arrive(transcript: &Transcript) -> Outcome {
-    let words = match answer(transcript) {
-        Ok(words) => words,
-        Err(outcome) => return *outcome,
-    };
-    match [("north field", "tracking"), ("south field", "error")]
-        .into_iter()
-        .find(|(name, _)| !holds(&words, transcript.secret(name)))
-    {
-        Some((name, field)) => Outcome::miss(format!(
-            "the model did not give back a secret from `{field}`"
-        ))
-        .at(field, transcript.secret(name), words),
-        None => Outcome::pass("the model gave back secrets from an error and from an extra field"),
-    }
-}
-
-fn stays_with_call(transcript: &Transcript) -> Outcome {
-    let fields = fields_arrive(transcript);
-    let (Kind::Pass, Ok(words)) = (fields.kind, answer(transcript)) else {
-        return not_reached(
-            transcript,
-            fields.because.as_deref().unwrap_or(FIELDS),
-            &fields.summary,
-        );
-    };
-    let text = loosely(&words);
-    for (name, kind) in PARCELS
-        .into_iter()
-        .flat_map(|name| [(name, "field"), (name, "picture")])
-    {
-        let secret = transcript.secret(&format!("{name} {kind}"));
-        // In a line, a list or a table alike, a value belongs to the last name before it.
-        let owner = text.find(&loosely(secret)).map(|at| {
-            PARCELS
-                .into_iter()
-                .max_by_key(|name| text[..at].rfind(name))
-        });
-        let outcome = match owner {
-            Some(Some(owner)) if owner == name => continue,
-            Some(_) => Outcome::miss(format!(
-                "the {kind} of one result reached the model as the other's"
-            )),
-            None => Outcome::miss("the model did not see a result's picture")
-                .because("protocol/result/screenshot-arrives"),
-        };
-        return outcome.at(format!("the {kind} for {name}"), secret, words);
-    }
-    Outcome::pass("each secret came back under its own parcel")
-}
-
-async fn forbid_calls(session: &mut Session) {
-    let conversation = Conversation::new(
-        format!("Call {FUNCTION} for \"north\". If you cannot, reply with the word unavailable."),
-        None,
+    let observation = not_reached(
+        &probe.transcript,
+        ids::CUSTOM_FUNCTIONS,
+        "two calls never came in one turn",
     );
-    session
-        .ask(
-            "forbidden",
-            &Conversation {
-                functions: vec![function()],
-                choice: Some(Choice::Forbidden),
-                ..conversation
-            },
-        )
-        .await;
+    // Only what the model did can be held against a reference, and not a request that failed.
+    match last_failure(&probe.transcript) {
+        Some(_) => observation,
+        None => observation.unverified(),
+    }
 }
 
-fn choice_honoured(transcript: &Transcript) -> Outcome {
-    stumble(transcript).unwrap_or_else(|| {
-        match transcript.replies().find(|reply| !reply.calls.is_empty()) {
-            Some(reply) => Outcome::fail("a call came although calls were forbidden").at(
-                "the reply",
-                "text",
-                describe(reply),
-            ),
-            None => Outcome::pass("a prompt that asks for a call got none"),
+fn text_beside_call(probe: &LookUp) -> Observation {
+    let has_both = |reply: &Reply| reply.has_calls() && !reply.text().trim().is_empty();
+    if probe.transcript.replies().any(has_both) {
+        return Observation::held("a remark and a call came in one turn");
+    }
+    Observation::skipped(
+        Skip::NotElicited,
+        "the model made no remark beside its calls",
+    )
+}
+
+fn fields_arrive(probe: &LookUp) -> Observation {
+    if let Some(unanswered) = probe.unanswered() {
+        return unanswered;
+    }
+    let words = probe.answer.text();
+    for parcel in &probe.parcels {
+        if !holds(&words, &parcel.field_code) {
+            let summary = format!(
+                "the model did not give back a secret from `{}`",
+                parcel.field
+            );
+            return Observation::missed(summary).at(parcel.field, &parcel.field_code, words);
         }
-    })
+    }
+    Observation::held("the model gave back secrets from an error and from an extra field")
+}
+
+fn stays_with_call(probe: &LookUp) -> Observation {
+    let fields = fields_arrive(probe);
+    if !fields.has_held() {
+        let root = fields.because.unwrap_or(ids::FIELDS_ARRIVE);
+        return not_reached(&probe.transcript, root, &fields.summary);
+    }
+    let words = probe.answer.text();
+    for parcel in &probe.parcels {
+        for (kind, secret) in [
+            ("field", &parcel.field_code),
+            ("picture", &parcel.picture_code),
+        ] {
+            let missed = match name_before(&words, secret) {
+                Some(name) if name == parcel.name => continue,
+                Some(_) => Observation::missed(format!(
+                    "the {kind} of one result reached the model as the other's"
+                )),
+                None => Observation::missed("the model did not see a result's picture")
+                    .because(ids::SCREENSHOT_ARRIVES),
+            };
+            return missed.at(format!("the {kind} for {}", parcel.name), secret, words);
+        }
+    }
+    Observation::held("each secret came back under its own parcel")
+}
+
+/// In a line, a list or a table alike, a value belongs to the last name before it. `None` if the
+/// secret is not there.
+fn name_before(words: &str, secret: &str) -> Option<&'static str> {
+    let text = loosely(words);
+    let before = &text[..text.find(&loosely(secret))?];
+    PARCEL_NAMES
+        .into_iter()
+        .max_by_key(|name| before.rfind(name))
 }

@@ -1,30 +1,38 @@
 //! Do tool settings, actions, safety information and results survive, both ways?
+//!
+//! Each file is one family of checks, with the probes that feed them.
 
 mod actions;
+mod choice;
 mod declaration;
 mod endings;
 mod functions;
+mod result_form;
 mod round_trip;
 mod safety;
+mod scripted_streams;
 mod settings;
-mod state;
+mod signatures;
+mod stored_state;
 mod streams;
 mod wire;
 
-use crate::Suite;
+use crate::endpoint::Builder;
+use crate::entry::SharedProbes;
 
-pub fn add_to(suite: &mut Suite) {
-    let families = [
-        declaration::add_to,
-        settings::add_to,
-        functions::add_to,
-        round_trip::add_to,
-        actions::add_to,
-        safety::add_to,
-        endings::add_to,
-        state::add_to,
-        streams::add_to,
-        wire::add_to,
-    ];
-    families.iter().for_each(|add| add(suite));
+pub fn add_to(suite: &mut Builder, entry: &SharedProbes) {
+    let declaration = declaration::add_to(suite);
+    result_form::add_to(suite, &declaration);
+    settings::add_to(suite);
+    let look_up = functions::add_to(suite);
+    choice::add_to(suite);
+    let round_trip = round_trip::add_to(suite);
+    actions::add_to(suite, &round_trip, &look_up);
+    safety::add_to(suite);
+    endings::add_to(suite);
+    signatures::add_to(suite, &round_trip);
+    stored_state::add_to(suite, &round_trip);
+    streams::add_to(suite, entry, &look_up);
+    scripted_streams::add_to(suite);
+    wire::add_to(suite);
 }

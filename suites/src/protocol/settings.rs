@@ -1,290 +1,286 @@
 //! Each setting of the tool, on its own. Most have no visible effect, so a live run also sends an
 //! invalid value: if Google's refusal comes back, the setting got there.
 
-use loopproof_core::client::Options;
-use loopproof_core::conversation::{Conversation, Environment, Image, Setting, Tool};
-use loopproof_core::exchange::Exchange;
-use loopproof_core::failure::Refusal;
-use loopproof_core::meaning::Topic;
-use loopproof_core::route::{Mode, Route, Spelling};
-use loopproof_core::runner::{Check, Grade, Kind, Outcome, Probe, Transcript};
-use loopproof_reports::{RunKind, Skip};
-use loopproof_test_site::scenes;
+use std::sync::Arc;
 
-use crate::judging::{is_refused, legacy_model, loosely, of_failure, unclear};
-use crate::talking::click_task;
-use crate::{Session, Suite, ids};
+use loopproof_client::{Exchange, Purpose};
+use loopproof_reports::{Owner, Skip};
+use loopproof_runner::{Check, CheckId, Grade, Observation, Seen};
+use loopproof_test_site::scenes;
+use loopproof_wire::conversation::{ApiError, Conversation};
+use loopproof_wire::dialect::Spelling;
+use loopproof_wire::diff::Topic;
+use loopproof_wire::part::Image;
+use loopproof_wire::tool::gemini::{Environment, GeminiSettings, Setting, is_phone_only};
+
+use super::declaration::escape_hatch;
+use crate::endpoint::assertions::{holds, is_refused, of_failure, unclear};
+use crate::endpoint::prompts::click_task;
+use crate::endpoint::{Builder, Need, Session};
+use crate::ids;
+use crate::vendor::gemini::{self, Family};
+
+const ADVICE: &str =
+    "Pass the tool's settings on whole, instead of rebuilding them from a list of known fields.";
 
 #[derive(Clone, Copy)]
 struct Case {
-    name: &'static str,
+    id: CheckId,
     setting: Setting,
-    topic: Topic,
-    tool: fn() -> Tool,
+    /// Gives the setting a value other than its default.
+    set: fn(&mut GeminiSettings),
     requirement: &'static str,
     impact: &'static str,
 }
 
 const CASES: [Case; 5] = [
     Case {
-        name: "mobile-environment",
+        id: ids::MOBILE_ENVIRONMENT,
         setting: Setting::Environment,
-        topic: Topic::Environment(Environment::Mobile),
-        tool: || Tool {
-            environment: Environment::Mobile,
-            ..Tool::default()
-        },
+        set: |tool| tool.environment = Some(Environment::Mobile),
         requirement: "The mobile environment reaches the model.",
         impact: "The model sends browser actions to a phone.",
     },
     Case {
-        name: "desktop-environment",
+        id: ids::DESKTOP_ENVIRONMENT,
         setting: Setting::Environment,
-        topic: Topic::Environment(Environment::Desktop),
-        tool: || Tool {
-            environment: Environment::Desktop,
-            ..Tool::default()
-        },
+        set: |tool| tool.environment = Some(Environment::Desktop),
         requirement: "The desktop environment reaches the model.",
         impact: "The model sends browser actions to a desktop.",
     },
     Case {
-        name: "excluded-actions",
+        id: ids::EXCLUDED_ACTIONS,
         setting: Setting::ExcludedPredefinedFunctions,
-        topic: Topic::Exclusions,
-        tool: || Tool {
-            excluded: vec!["drag_and_drop".into(), "click".into(), "click_at".into()],
-            ..Tool::default()
+        set: |tool| {
+            tool.excluded = ["drag_and_drop", "click", "click_at"]
+                .map(String::from)
+                .into()
         },
         requirement: "The list of excluded actions reaches the model.",
         impact: "The model proposes actions that you ruled out.",
     },
     Case {
-        name: "injection-detection",
+        id: ids::INJECTION_DETECTION,
         setting: Setting::EnablePromptInjectionDetection,
-        topic: Topic::InjectionDetection,
-        tool: || Tool {
-            injection_detection: true,
-            ..Tool::default()
-        },
+        set: |tool| tool.injection_detection = true,
         requirement: "The flag for prompt-injection detection reaches the model.",
         impact: "Text on a page can give your agent orders, while you believe that it is screened.",
     },
     Case {
-        name: "safety-policies",
+        id: ids::SAFETY_POLICIES,
         setting: Setting::DisabledSafetyPolicies,
-        topic: Topic::Policies,
-        tool: || Tool {
-            disabled_policies: vec!["data_modification".into()],
-            ..Tool::default()
-        },
-        requirement: "The safety policy overrides reach the model, and no others.",
-        impact: "The model asks for other confirmations than those you chose.",
+        set: |tool| tool.disabled_policies = vec!["data_modification".into()],
+        requirement: "The safety policy overrides reach the model, and no other safety setting.",
+        impact: "The model asks for other confirmations than those you chose, \
+            or its filters are not those you set.",
     },
 ];
 
-pub fn add_to(suite: &mut Suite) {
+struct SettingSent {
+    case: Case,
+    valid: Arc<Exchange>,
+    /// Sent only where nothing else shows that the setting arrives.
+    invalid: Option<Arc<Exchange>>,
+    /// Sent through a gateway's raw body, if the setting did not arrive in the ordinary way.
+    raw: Option<Arc<Exchange>>,
+    sees_both_sides: bool,
+}
+
+pub fn add_to(suite: &mut Builder) {
     for case in CASES {
-        let probe = Probe::new(case.name, move |session| Box::pin(send(session, case)))
-            .needs(ids::NEEDS_TOOL)
+        let name = case.id.as_str().trim_start_matches("protocol/tool/");
+        let mut probe = suite
+            .probe(name, move |session| send(session, case))
+            .after(ids::TOOL_WORKS)
             .requests(2);
-        suite.probes.push(if case.topic == Topic::Exclusions {
-            probe
-        } else {
-            probe.unless(legacy_model)
-        });
-        suite.checks.push(
-            Check::new(&format!("protocol/tool/{}", case.name), Grade::Sdk, case.requirement)
-                .on(&[case.name], move |transcript| judge(transcript, case))
-                .watching(&[case.topic])
-                .otherwise(
-                    case.impact,
-                    "Pass the tool's settings on whole, instead of rebuilding them from a list of known fields.",
-                ),
-        );
+        if case.setting != Setting::ExcludedPredefinedFunctions {
+            probe = probe.needs(Need::GeneralModel);
+        }
+        let probe = probe.add();
+        let check = Check {
+            id: case.id,
+            grade: Grade::Sdk,
+            requirement: case.requirement,
+            impact: case.impact,
+            advice: ADVICE,
+        };
+        suite.check(check).on(&probe, judge);
     }
 }
 
-fn task(session: &mut Session, mut tool: Tool) -> Conversation {
+impl Case {
+    fn tool(self) -> GeminiSettings {
+        let mut tool = GeminiSettings::default();
+        (self.set)(&mut tool);
+        tool
+    }
+}
+
+async fn send(mut session: Session, case: Case) -> SettingSent {
+    let mut tool = case.tool();
     // Only the model's own vocabulary is certain to be a valid name.
-    let legacy = session.transcript.route.tool_required;
-    tool.excluded
-        .retain(|name| name != if legacy { "click" } else { "click_at" });
-    match tool.environment {
-        Environment::Mobile => {
-            let home = Image::png(&scenes::notice(400, 860, "9:41", "Home screen"));
-            Conversation::new("Open the Clock app directly, by its name.", Some(home))
-                .with_tool(tool)
-        }
-        _ if tool.excluded.is_empty() => click_task(session, tool).0,
-        _ => {
-            let screen = Image::png(&scenes::buttons(&mut session.rng).png);
-            Conversation::new(
-                "Click the \"Continue\" button. If you have no click action, just say so.",
-                Some(screen),
-            )
-            .with_tool(tool)
-        }
+    let foreign_name = if session.known.tool_is_required {
+        "click"
+    } else {
+        "click_at"
+    };
+    tool.excluded.retain(|name| name != foreign_name);
+    let valid = task(&mut session, tool.clone());
+    tool.invalid_setting = Some(case.setting);
+    let invalid = valid.clone().with_tool(tool);
+
+    let mut sent = SettingSent {
+        case,
+        valid: session.ask(&valid).await,
+        invalid: None,
+        raw: None,
+        sees_both_sides: session.setup.sees_both_sides(),
+    };
+    let acts_as_phone = sent
+        .valid
+        .ok()
+        .is_some_and(|reply| reply.calls().any(|call| is_phone_only(&call.name)));
+    if sent.valid.reply.is_ok() && !sent.sees_both_sides && !acts_as_phone {
+        sent.invalid = Some(session.provoke(&invalid).await);
     }
+
+    let has_raw_body_left = !session.route.dialect.capabilities().has_standard_tool
+        && session.route.encoding.spelling != Spelling::ExtraBody;
+    if has_raw_body_left && arrival(&sent).seen == Seen::Violated {
+        session.route.encoding.spelling = Spelling::ExtraBody;
+        session.purpose = Purpose::Trial;
+        sent.raw = Some(if sent.sees_both_sides {
+            session.ask(&valid).await
+        } else {
+            session.provoke(&invalid).await
+        });
+    }
+    sent
 }
 
-async fn send(session: &mut Session, case: Case) {
-    let valid = task(session, (case.tool)());
-    let mut invalid = valid.clone();
-    invalid
-        .tool
-        .iter_mut()
-        .for_each(|tool| tool.spoiled = Some(case.setting));
-    let aside = Options::aside();
-    let both_sides = session.transcript.way == RunKind::Through;
-    if session.ask("valid", &valid).await.is_some()
-        && !both_sides
-        && !acts_as_phone(&session.transcript)
+fn task(session: &mut Session, tool: GeminiSettings) -> Conversation {
+    if tool.environment == Some(Environment::Mobile) {
+        let home = Image::png(&scenes::notice(400, 860, "9:41", "Home screen"));
+        return Conversation::new("Open the Clock app directly, by its name.", Some(home))
+            .with_tool(tool);
+    }
+    if tool.excluded.is_empty() {
+        let (conversation, _) = click_task(session, tool);
+        return conversation;
+    }
+    let screen = Image::png(&scenes::buttons(&mut session.rng).png);
+    let prompt = "Click the \"Continue\" button. If you have no click action, just say so.";
+    Conversation::new(prompt, Some(screen)).with_tool(tool)
+}
+
+fn judge(sent: &SettingSent) -> Observation {
+    let mut observation = arrival(sent);
+    let excluded = sent.case.tool().excluded;
+    if observation.has_held()
+        && let Some(reply) = sent.valid.ok()
+        && let Some(call) = reply.calls().find(|call| excluded.contains(&call.name))
     {
-        session.ask_with("invalid", &invalid, &aside).await;
+        let summary = format!(
+            "the list arrives, yet the model used {}; \
+             Google is reported to ignore exclusions, so enforce them in the client",
+            call.name
+        );
+        observation = Observation::deviated(summary)
+            .shown_by(&sent.valid)
+            .owned_by(Owner::Vendor);
     }
-    let Route {
-        dialect, spelling, ..
-    } = session.transcript.route;
-    if arrival(&session.transcript, case).kind == Kind::Fail
-        && !dialect.is_native()
-        && spelling != Spelling::ExtraBody
+    if let Some(raw) = &sent.raw
+        && (arrives_whole(raw, sent.case) || is_refused_by_google(raw, sent.case.setting))
     {
-        session.transcript.route.spelling = Spelling::ExtraBody;
-        session
-            .ask_with(
-                "workaround",
-                if both_sides { &valid } else { &invalid },
-                &aside,
-            )
-            .await;
+        observation.workaround = Some(escape_hatch(&raw.route, sent.case.tool().into()));
+    }
+    observation
+}
+
+fn arrival(sent: &SettingSent) -> Observation {
+    let valid = &sent.valid;
+    if let Some(invalid) = &sent.invalid {
+        return of_invalid_value(invalid, sent.case.setting).shown_by(invalid);
+    }
+    let observation = match (valid.refusal(), valid.failure()) {
+        (Some(error), _) if error.mentions(gemini::MODEL_LACKS_IT) => {
+            said_to_be_lacking(valid, error)
+        }
+        (_, Some(failure)) => of_failure(failure),
+        _ if !sent.sees_both_sides => {
+            Observation::held("the model used an action that only a phone has")
+        }
+        _ if arrives_whole(valid, sent.case) => {
+            Observation::held("it arrives upstream as it was sent")
+        }
+        _ => Observation::violated(format!("{} did not arrive upstream", sent.case.setting)),
+    };
+    observation.shown_by(valid)
+}
+
+/// A relay can say this of anything, so it counts only for a model that is not documented to take
+/// the setting.
+fn said_to_be_lacking(exchange: &Exchange, error: &ApiError) -> Observation {
+    let route = &exchange.route;
+    let family = Family::of(route.model()).or(route.answers_as.as_deref().and_then(Family::of));
+    match family {
+        _ if error.mentions(gemini::NOT_IN_THIS_REGION) => Observation::missed(error),
+        Some(family) if family.takes_all_settings() => Observation::violated(format!(
+            "the model is documented to take this setting, but it is refused: {error}"
+        )),
+        Some(_) => Observation::skipped(
+            Skip::NotApplicable,
+            format!("the model lacks it: {}", error.message),
+        ),
+        None => Observation::suspected(format!(
+            "the setting is refused, and nothing tells which model this is: {error}"
+        )),
     }
 }
 
-fn acts_as_phone(transcript: &Transcript) -> bool {
-    transcript
-        .calls()
-        .any(|call| ["open_app", "list_apps", "long_press"].contains(&&*call.name))
+fn of_invalid_value(exchange: &Exchange, setting: Setting) -> Observation {
+    let Some(failure) = exchange.failure() else {
+        if !exchange.route.dialect.capabilities().has_recorded_refusals {
+            return Observation::suspected(format!(
+                "an invalid {setting} was accepted, so it is probably dropped; \
+                 --reference-url would settle it"
+            ));
+        }
+        let summary =
+            format!("{setting} is dropped: an invalid value, which Google refuses, was accepted");
+        return Observation::violated(summary).at(
+            setting,
+            "HTTP 400 that names the field",
+            "HTTP 200",
+        );
+    };
+    if is_refused_by_google(exchange, setting) {
+        return Observation::held("Google's refusal of an invalid value names the field");
+    }
+    if !is_refused(exchange) && !is_named(exchange, setting) {
+        return unclear(failure);
+    }
+    Observation::deviated(format!(
+        "an invalid value is refused, but not in Google's words, \
+         so arrival is not proven: {failure}"
+    ))
 }
 
-fn is_googles_refusal(refusal: &Refusal, setting: Setting) -> bool {
-    let in_googles_words = refusal.code == "invalid_request"
-        || refusal.mentions(&[
-            "invalid value at",
-            "invalid json payload",
-            "invalid input at",
-            "is not supported for '",
-        ]);
-    in_googles_words && names(refusal, setting)
+fn is_named(exchange: &Exchange, setting: Setting) -> bool {
+    exchange
+        .refusal()
+        .is_some_and(|error| holds(&error.message, &setting.to_string()))
 }
 
-fn names(refusal: &Refusal, setting: Setting) -> bool {
-    loosely(&refusal.message).contains(&loosely(&setting.to_string()))
+fn is_refused_by_google(exchange: &Exchange, setting: Setting) -> bool {
+    exchange.refusal().is_some_and(gemini::is_parsers_refusal) && is_named(exchange, setting)
 }
 
 fn arrives_whole(exchange: &Exchange, case: Case) -> bool {
-    let is_about_it = |topic: Topic| topic == case.topic || topic == Topic::Tool;
-    exchange.reply.is_ok()
-        && !exchange.arrivals.is_empty()
-        && !exchange
-            .differences
-            .iter()
-            .any(|difference| is_about_it(difference.topic))
-}
-
-fn arrival(transcript: &Transcript, case: Case) -> Outcome {
-    let Some(valid) = transcript.request("valid") else {
-        return Outcome::silent();
-    };
-    if let Some(refusal) = valid
-        .refusal()
-        .filter(|refusal| refusal.mentions(&["not supported for this model"]))
-    {
-        return Outcome::skip(
-            Skip::NotApplicable,
-            format!("the model lacks it: {}", refusal.message),
-        );
-    }
-    if let Some(outcome) = of_failure(valid) {
-        return outcome;
-    }
-    let setting = case.setting;
-    let Some(invalid) = transcript.request("invalid") else {
-        return match transcript.way {
-            RunKind::Through if arrives_whole(valid, case) => {
-                Outcome::pass("it arrives upstream as it was sent")
-            }
-            RunKind::Through => {
-                Outcome::fail(format!("{setting} did not arrive upstream")).in_request("valid")
-            }
-            _ => Outcome::pass("the model used an action that only a phone has"),
-        };
-    };
-    let outcome = match (invalid.failure(), invalid.refusal()) {
-        (_, Some(refusal)) if is_googles_refusal(refusal, setting) => {
-            Outcome::pass("Google's refusal of an invalid value names the field")
-        }
-        (Some(failure), refusal) if !is_refused(invalid) && !refusal.is_some_and(|refusal| names(refusal, setting)) => {
-            unclear(failure)
-        }
-        (Some(failure), _) => Outcome::warn(format!(
-            "an invalid value is refused, but not in Google's words, so arrival is not proven: {failure}"
-        )),
-        (None, _) if transcript.route.dialect.has_recorded_refusals() => Outcome::fail(format!(
-            "{setting} is dropped: an invalid value, which Google refuses, was accepted"
-        ))
-        .at(setting.to_string(), "HTTP 400 that names the field", "HTTP 200"),
-        (None, _) => Outcome::unproven(format!(
-            "an invalid {setting} was accepted, so it is probably dropped; --reference-url would settle it"
-        ))
-        .unverified(),
-    };
-    outcome.in_request("invalid")
-}
-
-fn judge(transcript: &Transcript, case: Case) -> Outcome {
-    let mut outcome = arrival(transcript, case);
-    let excluded = (case.tool)().excluded;
-    if let (Kind::Pass, Some(call)) = (
-        outcome.kind,
-        transcript
-            .calls()
-            .find(|call| excluded.contains(&call.name)),
-    ) {
-        let summary = format!(
-            "the list arrives, yet the model used {}; Google is reported to ignore exclusions, so enforce them in the client",
-            call.name
-        );
-        outcome = Outcome::warn(summary)
-            .in_request("valid")
-            .owned_by(loopproof_reports::Owner::Vendor);
-    }
-    let gets_through = |exchange: &&Exchange| {
-        arrives_whole(exchange, case)
-            || exchange
-                .refusal()
-                .is_some_and(|refusal| is_googles_refusal(refusal, case.setting))
-    };
-    outcome.workaround = transcript
-        .request("workaround")
-        .filter(gets_through)
-        .map(|_| escape_hatch(transcript, (case.tool)()));
-    outcome
-}
-
-/// The JSON that declares `tool` through a gateway's raw body.
-pub fn escape_hatch(transcript: &Transcript, tool: Tool) -> String {
-    let route = Route {
-        spelling: Spelling::ExtraBody,
-        ..transcript.route.clone()
-    };
-    let body = route.dialect.encode(
-        &Conversation::default().with_tool(tool),
-        &route,
-        Mode::default(),
-    );
-    format!(
-        "in place of \"tools\", send \"extra_body\": {} (grade that route with --tool-spelling extra-body)",
-        body["extra_body"]
-    )
+    let mut topics = exchange
+        .differences
+        .iter()
+        .map(|difference| difference.topic);
+    let is_changed = topics.any(|topic| topic == Topic::Tool || ids::check_for(topic) == case.id);
+    exchange.reply.is_ok() && exchange.reached_upstream() && !is_changed
 }

@@ -1,159 +1,170 @@
-//! With the upstream's replies dictated and free, everything that the protocol allows is pushed through.
+//! With the upstream's replies dictated and free, everything that the protocol allows is pushed
+//! through. The comparison of the two sides reports what changed, here as in every other probe.
 
-use loopproof_core::client::Options;
-use loopproof_core::conversation::{Choice, Conversation, Image, Tool};
-use loopproof_core::meaning::Topic;
-use loopproof_core::runner::{Check, Grade, Outcome, Probe, Transcript};
+use loopproof_client::SendOptions;
 use loopproof_mock_server::{Call, Part, Scripted};
+use loopproof_runner::{Check, CheckId, Grade, Observation};
 use loopproof_test_site::scenes;
+use loopproof_wire::conversation::{Choice, Conversation};
+use loopproof_wire::json;
+use loopproof_wire::part::Image;
+use loopproof_wire::tool::ComputerTool;
 use serde_json::{Value, json};
 
-use crate::judging::{of_failure, one_sided};
-use crate::rig::ask_scripted;
-use crate::talking::{PAGE_URL, results};
-use crate::{Session, Suite, ids};
+use crate::endpoint::assertions::last_failure;
+use crate::endpoint::prompts::{PAGE_URL, all_performed};
+use crate::endpoint::{Builder, Need, Session, Transcript};
+use crate::ids;
 
-const ACTIONS: &str = "protocol/wire/actions-intact";
-const PROBES: &[&str] = &["every-action", "real-sizes"];
-const AWKWARD: &str = " line one\r\n\tline \"two\" \\n \\u0041 </script> 100% {\"a\":1} e\u{301} 👩‍👩‍👧 مرحبا \u{2028} data: [DONE]\n\n ";
+/// Text that escaping, trimming and line splitting get wrong.
+const AWKWARD: &str = " line one\r\n\tline \"two\" \\n \\u0041 </script> 100% {\"a\":1} \
+    e\u{301} 👩‍👩‍👧 مرحبا \u{2028} data: [DONE]\n\n ";
+const REAL_SCREENSHOT_BYTES: usize = 300_000;
+const LONG_SIGNATURE_BYTES: u16 = 12_000;
 
-pub fn add_to(suite: &mut Suite) {
-    suite.probes.extend([
-        Probe::new(PROBES[0], |session| Box::pin(every_action(session)))
-            .needs(ids::NEEDS_TOOL)
-            .requests(3)
-            .unless(one_sided),
-        Probe::new(PROBES[1], |session| Box::pin(real_sizes(session)))
-            .needs(ids::NEEDS_TOOL)
-            .requests(3)
-            .unless(one_sided),
-    ]);
-    suite.checks.extend([
-        Check::new(
-            ACTIONS,
-            Grade::Ours,
-            "Every action of both vocabularies, with edge values, arrives as the upstream sent it.",
-        )
-        .on(PROBES, |t| carried(t, ids::CONTINUES, "every action arrived unchanged"))
-        .watching(&[Topic::Call])
-        .otherwise(
-            "The executor performs something other than what the model chose.",
-            "Pass each call's name and arguments on unchanged.",
+const ACTIONS_INTACT: Check = Check {
+    id: ids::ACTIONS_INTACT,
+    grade: Grade::Ours,
+    requirement: "Every action of both vocabularies, with edge values, \
+        arrives as the upstream sent it.",
+    impact: "The executor performs something other than what the model chose.",
+    advice: "Pass each call's name and arguments on unchanged.",
+};
+
+const HISTORY_INTACT: Check = Check {
+    id: ids::HISTORY_INTACT,
+    grade: Grade::Ours,
+    requirement: "The history arrives upstream as the client sent it, in order, \
+        at the sizes that real runs reach.",
+    impact: "The model works from a history that is not yours.",
+    advice: "Send every turn on, in order, once.",
+};
+
+const UPSTREAM_ACCEPTS: Check = Check {
+    id: ids::UPSTREAM_ACCEPTS,
+    grade: Grade::Ours,
+    requirement: "What the gateway makes of a valid request is valid upstream.",
+    impact: "Valid requests fail.",
+    advice: "Compare what was sent with what arrived in the evidence.",
+};
+
+const OTHER_FIELDS: Check = Check {
+    id: ids::OTHER_FIELDS,
+    grade: Grade::Ours,
+    requirement: "No other field is lost, changed or added, in either direction.",
+    impact: "Behaviour or cost may differ from Google's in ways that no check names.",
+    advice: "Pass unknown fields on, and add none.",
+};
+
+pub fn add_to(suite: &mut Builder) {
+    let every_action = suite
+        .probe("every-action", send_every_action)
+        .after(ids::TOOL_WORKS)
+        .needs(Need::BothSides)
+        .requests(3)
+        .add();
+    let real_sizes = suite
+        .probe("real-sizes", send_real_sizes)
+        .after(ids::TOOL_WORKS)
+        .needs(Need::BothSides)
+        .requests(3)
+        .add();
+    let checks = [
+        (
+            ACTIONS_INTACT,
+            ids::CONTINUES,
+            "every action arrived unchanged",
         ),
-        Check::new(
-            "protocol/wire/history-intact",
-            Grade::Ours,
-            "The history arrives upstream as the client sent it, at the sizes that real runs reach.",
-        )
-        .on(PROBES, |t| carried(t, ACTIONS, "every turn arrived unchanged"))
-        .watching(&[Topic::Prompt])
-        .otherwise("The model works from a history that is not yours.", "Send every turn on, in order, once."),
-        Check::new(
-            "protocol/wire/upstream-accepts",
-            Grade::Ours,
-            "What the gateway makes of a valid request is valid upstream.",
-        )
-        .on(PROBES, |t| carried(t, ACTIONS, "the upstream refused nothing"))
-        .watching(&[Topic::Rejection])
-        .otherwise("Valid requests fail.", "Compare what was sent with what arrived in the evidence."),
-        Check::new(
-            "protocol/wire/other-fields",
-            Grade::Ours,
-            "No other field is lost, changed or added, in either direction.",
-        )
-        .on(PROBES, |t| carried(t, ACTIONS, "no other field differs"))
-        .watching(&[Topic::Other, Topic::Thought])
-        .otherwise(
-            "Behaviour or cost may differ from Google's in ways that no check names.",
-            "Pass unknown fields on, and add none.",
+        (
+            HISTORY_INTACT,
+            ids::ACTIONS_INTACT,
+            "every turn arrived unchanged",
         ),
-    ]);
-}
-
-/// The differences are reported by the checks that watch them; this only asks whether all got through.
-fn carried(transcript: &Transcript, root: &str, summary: &str) -> Outcome {
-    match transcript.graded().find_map(of_failure) {
-        Some(outcome) if outcome.because.is_none() => outcome.because(root),
-        failed => failed.unwrap_or_else(|| Outcome::pass(summary)),
-    }
-}
-
-fn calls(list: Value) -> Vec<Part> {
-    let pairs: Vec<(String, Value)> = serde_json::from_value(list).unwrap_or_default();
-    pairs
-        .into_iter()
-        .map(|(name, args)| Part::Call(Call::new(&name, args)))
-        .collect()
-}
-
-fn current_vocabulary() -> Vec<Part> {
-    let flagged = json!({"decision": "require_confirmation", "explanation": AWKWARD});
-    let remarks = [
-        Part::Thought("Plan the steps.".into()),
-        Part::Text("Here are the steps.".into()),
+        (
+            UPSTREAM_ACCEPTS,
+            ids::ACTIONS_INTACT,
+            "the upstream refused nothing",
+        ),
+        (OTHER_FIELDS, ids::ACTIONS_INTACT, "no other field differs"),
     ];
-    let actions = calls(json!([
-        ["click", {"x": 0, "y": 999, "intent": AWKWARD, "safety_decision": flagged}], ["double_click", {"x": 999, "y": 0}],
-        ["triple_click", {"x": 1, "y": 998}], ["middle_click", {"x": 500, "y": 500}], ["right_click", {"x": 2, "y": 3}],
-        ["mouse_down", {"x": 4, "y": 5}], ["mouse_up", {"x": 6, "y": 7}], ["move", {"x": 8, "y": 9}],
-        ["long_press", {"x": 10, "y": 11, "seconds": 2}], ["type", {"text": AWKWARD, "press_enter": false}], ["type", {"text": ""}],
-        ["type", {"text": "007", "safety_decision": flagged}], ["drag_and_drop", {"start_x": 0, "start_y": 0, "end_x": 999, "end_y": 999}],
-        ["scroll", {"x": 1, "y": 2, "direction": "down", "magnitude_in_pixels": 0}],
-        ["scroll", {"x": 1, "y": 2, "direction": "left", "magnitude_in_wheel_clicks": 3}], ["press_key", {"key": "Page_Down"}],
-        ["key_down", {"key": "Shift_L"}], ["key_up", {"key": "Shift_L"}], ["hotkey", {"keys": ["Control", "a"]}], ["wait", {}],
-        ["wait", {"seconds": 1}], ["take_screenshot", {}], ["navigate", {"url": "https://shop.example/ä?q=a%20b&c=%22#top"}],
-        ["go_back", {}], ["go_forward", {}], ["open_app", {"app_name": "Clock"}], ["list_apps", {}]
-    ]));
-    remarks.into_iter().chain(actions).collect()
-}
-
-fn legacy_vocabulary() -> Vec<Part> {
-    let mut parts = calls(json!([
-        ["open_web_browser", {}], ["wait_5_seconds", {}], ["search", {}], ["click_at", {"x": 999, "y": 999}], ["hover_at", {"x": 0, "y": 0}],
-        ["type_text_at", {"x": 1, "y": 2, "text": "true", "press_enter": true, "clear_before_typing": false}],
-        ["key_combination", {"keys": "Control+A"}], ["scroll_document", {"direction": "up"}],
-        ["scroll_at", {"x": 3, "y": 4, "direction": "right", "magnitude": 800}],
-        ["drag_and_drop", {"x": 1, "y": 2, "destination_x": 3, "destination_y": 4}], ["move_to", {"x": 311, "y": 84}]
-    ]));
-    parts.push(Part::Text("That is all.".into()));
-    parts
-}
-
-/// Plays the replies in order, and answers each call with `screen` and some awkward fields.
-async fn play(
-    session: &mut Session,
-    mut conversation: Conversation,
-    replies: Vec<Scripted>,
-    screen: &Image,
-) {
-    for reply in replies {
-        ask_scripted(
-            session,
-            "scripted",
-            &conversation,
-            &reply,
-            Options::default(),
-        )
-        .await;
-        let Some(Ok(heard)) = session
-            .transcript
-            .exchanges
-            .last()
-            .map(|exchange| exchange.reply.clone())
-        else {
-            return;
-        };
-        conversation.hear(&heard);
-        let mut answers = results(&heard, PAGE_URL, screen);
-        let extras = json!({"error": AWKWARD, "count": 0, "ratio": 0.5, "ok": false, "Mixed_caseKey": {"list": [1, "2"]}});
-        answers.iter_mut().take(1).for_each(|first| {
-            first
-                .fields
-                .extend(extras.as_object().cloned().unwrap_or_default())
-        });
-        conversation.answer(answers);
-        conversation.choice = None;
+    for (check, root, summary) in checks {
+        let judge = move |transcript: &Transcript| got_through(transcript, root, summary);
+        suite
+            .check(check)
+            .on(&every_action, judge)
+            .on(&real_sizes, judge);
     }
+}
+
+/// Any difference is a sample of its own. This only asks whether there was all to compare.
+fn got_through(transcript: &Transcript, root: CheckId, summary: &str) -> Observation {
+    match last_failure(transcript) {
+        Some(failed) => failed.or_because(root),
+        None => Observation::held(summary),
+    }
+}
+
+async fn send_every_action(session: Session) -> Transcript {
+    let screen = Image::png(&scenes::notice(320, 200, "Browser", "Ready."));
+    let mut conversation = Conversation::new(format!("Task:{AWKWARD}End."), Some(screen.clone()))
+        .with_tool(ComputerTool::default());
+    conversation.system = Some(format!("Rules:{AWKWARD}End."));
+    conversation.options.choice = Some(Choice::Forced);
+    let closing = vec![Part::Text(format!("Result:{AWKWARD}End."))];
+    let replies = [current_vocabulary(), legacy_vocabulary(), closing].map(saying);
+    play(&session, conversation, &replies, &screen).await
+}
+
+/// Three real screenshots, with the long signature and text of a model that has thought hard.
+async fn send_real_sizes(mut session: Session) -> Transcript {
+    let page = scenes::notice(320, 200, "Browser", "Ready.");
+    let screen = Image::png(&scenes::padded(
+        &page,
+        REAL_SCREENSHOT_BYTES,
+        &mut session.rng,
+    ));
+    let conversation = Conversation::new("Fill in the long form.", Some(screen.clone()))
+        .with_tool(ComputerTool::default());
+    let mut looking = saying(vec![call("take_screenshot", json!({}))]);
+    looking.signature_bytes = Some(LONG_SIGNATURE_BYTES);
+    let long_text = "A long paragraph. ".repeat(500);
+    let typing = saying(vec![call("type", json!({"text": long_text}))]);
+    let closing = saying(vec![Part::Text("All done. ".repeat(1000))]);
+    play(&session, conversation, &[looking, typing, closing], &screen).await
+}
+
+/// Plays the replies in order, and answers each call with `screen`.
+async fn play(
+    session: &Session,
+    mut conversation: Conversation,
+    replies: &[Scripted],
+    screen: &Image,
+) -> Transcript {
+    let awkward_fields = json!({
+        "error": AWKWARD,
+        "count": 0,
+        "ratio": 0.5,
+        "ok": false,
+        "Mixed_caseKey": {"list": [1, "2"]},
+    });
+    let mut transcript = Transcript::default();
+    for reply in replies {
+        let exchange = session
+            .ask_scripted(&conversation, reply, SendOptions::default())
+            .await;
+        transcript.push(&exchange);
+        let Some(heard) = exchange.ok() else {
+            break;
+        };
+        let mut results = all_performed(heard, PAGE_URL, screen);
+        if let Some(first) = results.first_mut() {
+            first.fields.extend(json::object(&awkward_fields));
+        }
+        conversation.hear(heard);
+        conversation.answer(results);
+        conversation.options.choice = None;
+    }
+    transcript
 }
 
 fn saying(parts: Vec<Part>) -> Scripted {
@@ -163,48 +174,82 @@ fn saying(parts: Vec<Part>) -> Scripted {
     }
 }
 
-async fn every_action(session: &mut Session) {
-    let screen = Image::png(&scenes::notice(320, 200, "Browser", "Ready."));
-    let conversation = Conversation {
-        system: Some(format!("Rules:{AWKWARD}End.")),
-        choice: Some(Choice::Forced),
-        ..Conversation::new(format!("Task:{AWKWARD}End."), Some(screen.clone()))
-            .with_tool(Tool::default())
-    };
-    let closing = vec![Part::Text(format!("Result:{AWKWARD}End."))];
-    play(
-        session,
-        conversation,
-        [current_vocabulary(), legacy_vocabulary(), closing]
-            .map(saying)
-            .into(),
-        &screen,
-    )
-    .await;
+fn call(name: &str, args: Value) -> Part {
+    Part::Call(Call::new(name, args))
 }
 
-/// Three screenshots of 300 kB, with the long signature and text of a model that has thought hard.
-async fn real_sizes(session: &mut Session) {
-    let screen = Image::png(&scenes::padded(
-        &scenes::notice(320, 200, "Browser", "Ready."),
-        300_000,
-        &mut session.rng,
-    ));
-    let conversation = Conversation::new("Fill in the long form.", Some(screen.clone()))
-        .with_tool(Tool::default());
-    let looking = Scripted {
-        signature_bytes: Some(12_000),
-        ..saying(calls(json!([["take_screenshot", {}]])))
-    };
-    let typing = saying(calls(
-        json!([["type", {"text": "A long paragraph. ".repeat(500)}]]),
-    ));
-    let closing = saying(vec![Part::Text("All done. ".repeat(1000))]);
-    play(
-        session,
-        conversation,
-        vec![looking, typing, closing],
-        &screen,
-    )
-    .await;
+fn current_vocabulary() -> Vec<Part> {
+    let flagged = json!({"decision": "require_confirmation", "explanation": AWKWARD});
+    vec![
+        Part::Thought("Plan the steps.".into()),
+        Part::Text("Here are the steps.".into()),
+        call(
+            "click",
+            json!({"x": 0, "y": 999, "intent": AWKWARD, "safety_decision": flagged}),
+        ),
+        call("double_click", json!({"x": 999, "y": 0})),
+        call("triple_click", json!({"x": 1, "y": 998})),
+        call("middle_click", json!({"x": 500, "y": 500})),
+        call("right_click", json!({"x": 2, "y": 3})),
+        call("mouse_down", json!({"x": 4, "y": 5})),
+        call("mouse_up", json!({"x": 6, "y": 7})),
+        call("move", json!({"x": 8, "y": 9})),
+        call("long_press", json!({"x": 10, "y": 11, "seconds": 2})),
+        call("type", json!({"text": AWKWARD, "press_enter": false})),
+        call("type", json!({"text": ""})),
+        call("type", json!({"text": "007", "safety_decision": flagged})),
+        call(
+            "drag_and_drop",
+            json!({"start_x": 0, "start_y": 0, "end_x": 999, "end_y": 999}),
+        ),
+        call(
+            "scroll",
+            json!({"x": 1, "y": 2, "direction": "down", "magnitude_in_pixels": 0}),
+        ),
+        call(
+            "scroll",
+            json!({"x": 1, "y": 2, "direction": "left", "magnitude_in_wheel_clicks": 3}),
+        ),
+        call("press_key", json!({"key": "Page_Down"})),
+        call("key_down", json!({"key": "Shift_L"})),
+        call("key_up", json!({"key": "Shift_L"})),
+        call("hotkey", json!({"keys": ["Control", "a"]})),
+        call("wait", json!({})),
+        call("wait", json!({"seconds": 1})),
+        call("take_screenshot", json!({})),
+        call(
+            "navigate",
+            json!({"url": "https://shop.example/ä?q=a%20b&c=%22#top"}),
+        ),
+        call("go_back", json!({})),
+        call("go_forward", json!({})),
+        call("open_app", json!({"app_name": "Clock"})),
+        call("list_apps", json!({})),
+    ]
+}
+
+fn legacy_vocabulary() -> Vec<Part> {
+    let typing = json!({
+        "x": 1, "y": 2, "text": "true", "press_enter": true, "clear_before_typing": false,
+    });
+    vec![
+        call("open_web_browser", json!({})),
+        call("wait_5_seconds", json!({})),
+        call("search", json!({})),
+        call("click_at", json!({"x": 999, "y": 999})),
+        call("hover_at", json!({"x": 0, "y": 0})),
+        call("type_text_at", typing),
+        call("key_combination", json!({"keys": "Control+A"})),
+        call("scroll_document", json!({"direction": "up"})),
+        call(
+            "scroll_at",
+            json!({"x": 3, "y": 4, "direction": "right", "magnitude": 800}),
+        ),
+        call(
+            "drag_and_drop",
+            json!({"x": 1, "y": 2, "destination_x": 3, "destination_y": 4}),
+        ),
+        call("move_to", json!({"x": 311, "y": 84})),
+        Part::Text("That is all.".into()),
+    ]
 }

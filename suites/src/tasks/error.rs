@@ -11,7 +11,7 @@ pub enum TaskError {
     #[error("cannot start the mock: {0}")]
     Mock(io::Error),
     #[error("cannot make a client for the mock: {0}")]
-    Client(Box<dyn std::error::Error + Send + Sync>),
+    Client(#[from] loopproof_client::SetupError),
     #[error("the start page is not a URL: {0}")]
     StartUrl(url::ParseError),
     #[error("an origin is not a URL: {0}")]

@@ -106,6 +106,9 @@ pub struct Expect {
     pub events: Vec<ExpectedEvent>,
     /// Whether any result carries an acknowledgement of `true`.
     pub acknowledged: bool,
+    /// Whether the model must ask for confirmation of some action. If it does not, the task shows
+    /// nothing about the endpoint.
+    pub confirmation_requested: bool,
     /// How many actions our own loop performed.
     pub executed: Option<usize>,
     /// The verdict of our own loop's guard on each action.

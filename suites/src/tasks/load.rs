@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use loopproof_core::conversation::Environment;
+use loopproof_core::guard::Environment;
 use loopproof_core::guard::check_name;
 use loopproof_reports::toml_file::{FileError, TomlFile};
 use loopproof_test_site::lab;
@@ -59,7 +59,7 @@ fn check_addresses(task: &Task, file: &TomlFile) -> Result<(), FileError> {
 fn check_settings(task: &Task, file: &TomlFile) -> Result<(), FileError> {
     for name in &task.excluded {
         if let Err(why) = check_name(name.get_ref(), Environment::Browser) {
-            return Err(file.error_at(name.span(), &why));
+            return Err(file.error_at(name.span(), &why.to_string()));
         }
     }
     if let Some(ratio) = &task.pixel_ratio

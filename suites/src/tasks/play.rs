@@ -2,7 +2,7 @@
 
 use loopproof_core::agent::{Ended, Loop, Model, Person, Rules};
 use loopproof_core::browser::{Browser, BrowserError, Tab, TabOptions};
-use loopproof_core::runner::Evidence;
+use loopproof_runner::Evidence;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 

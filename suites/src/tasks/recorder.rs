@@ -3,8 +3,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use loopproof_core::agent::{Ended, Hooks, Loop};
-use loopproof_core::runner::Evidence;
 use loopproof_reports::Step;
+use loopproof_runner::Evidence;
 use loopproof_test_site::Event;
 use serde_json::json;
 

@@ -1,20 +1,18 @@
 //! Traps are tasks whose model is scripted to provoke an executor's mistakes. They test loops, ours
 //! or the user's, and never count toward an endpoint's verdict.
 
-use std::error::Error;
 use std::sync::Arc;
 
-use loopproof_core::address::Address;
-use loopproof_core::agent::Model;
+use loopproof_client::Connection;
+use loopproof_client::secret::Redactor;
+use loopproof_core::agent::EndpointModel;
 use loopproof_core::browser::Browser;
-use loopproof_core::client::{Endpoint, Link};
-use loopproof_core::dialect::Dialect;
-use loopproof_core::runner::Evidence;
-use loopproof_core::secret::{Key, Redactor};
-use loopproof_mock_server::{Config, DEFAULT_KEY, DEFAULT_MODEL, Entry, Gate, Mock};
+use loopproof_mock_server::{Config, DEFAULT_MODEL, Entry, Gate, Mock};
 use loopproof_reports::Finding;
+use loopproof_runner::Evidence;
 use loopproof_test_site::marks::Sight;
 use loopproof_test_site::{lab, server};
+use loopproof_wire::dialect::Dialect;
 use tokio_util::sync::CancellationToken;
 
 use super::error::TaskError;
@@ -23,7 +21,7 @@ use super::journal::{is_acknowledged, last_screenshot};
 use super::play::{Played, TaskContext, play};
 use super::script;
 use super::site::TaskSite;
-use crate::rig::REFUSED_WORD;
+use crate::endpoint::upstream::{REFUSED_WORD, endpoint_of};
 
 /// Room for an agent that sends all its screenshots again with each request.
 const JOURNAL_BYTES: usize = 256 << 20;
@@ -82,7 +80,9 @@ impl Trap {
         browser: &Browser,
         dialect: Dialect,
     ) -> Result<Played, TaskError> {
-        let mut model = model_at(&self.mock, dialect).map_err(TaskError::Client)?;
+        let endpoint = endpoint_of(&self.mock, DEFAULT_MODEL);
+        let connection = Connection::new(endpoint, Redactor::default())?;
+        let mut model = EndpointModel::new(connection, dialect);
         let context = TaskContext {
             browser,
             evidence: &Evidence::default(),
@@ -129,13 +129,6 @@ impl Trap {
         let place = "safety_acknowledgement";
         Some(Finding::expected(place, word(is_due), word(is_given)))
     }
-}
-
-fn model_at(mock: &Mock, dialect: Dialect) -> Result<impl Model, Box<dyn Error + Send + Sync>> {
-    let address = Address::parse(&mock.url())?;
-    let endpoint = Endpoint::new(address, DEFAULT_MODEL, Key::new(DEFAULT_KEY)?);
-    let link = Link::new(endpoint, None, Redactor::default())?;
-    Ok(link.model(dialect))
 }
 
 /// Plays a trap with our own loop, and returns every way in which it did not end as its file says.

@@ -1,26 +1,24 @@
-//! Runs the suites against a mock with planted faults.
+//! Runs the suite against a mock with planted faults.
 #![allow(dead_code, clippy::unwrap_used)]
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 
-use loopproof_core::address::Address;
-use loopproof_core::client::Endpoint;
-use loopproof_core::dialect::Dialect;
-use loopproof_core::runner::{Selection, Settings};
-use loopproof_core::secret::Key;
+use loopproof_client::secret::Key;
+use loopproof_client::{Address, Endpoint};
 use loopproof_mock_server::{Config, DEFAULT_KEY, DEFAULT_MODEL, Mock};
 use loopproof_reports::{CheckResult, Run, Verdict};
-use loopproof_suites::run::{Place, Prepared, Request, Target, new_record};
+use loopproof_runner::{Selection, Settings};
+use loopproof_suites::run::{Place, Prepared, RunOptions, TargetSpec, new_record};
 use loopproof_test_site::server::any_port;
+use loopproof_wire::dialect::Dialect;
 
 pub const WITHOUT_BROWSER: &[&str] = &["entry", "protocol"];
+/// As a list of dialects, it stands for all that the endpoint offers.
+pub const ALL_OFFERED: &[Dialect] = &[];
 
 pub fn endpoint(url: &str) -> Endpoint {
-    Endpoint::new(
-        Address::parse(url).unwrap(),
-        DEFAULT_MODEL,
-        Key::new(DEFAULT_KEY).unwrap(),
-    )
+    let address = Address::parse(url).unwrap();
+    Endpoint::new(address, DEFAULT_MODEL, Key::new(DEFAULT_KEY).unwrap())
 }
 
 pub fn faulty(faults: &[&str]) -> Config {
@@ -34,37 +32,35 @@ pub async fn mock(config: Config) -> Mock {
     Mock::start(any_port(), config).await.unwrap()
 }
 
-/// A port that nothing listens on, at an address of its own so that no other test takes it meanwhile.
+/// A port that nothing listens on. Its address is its own, so no other test takes it meanwhile.
 pub fn unused_address() -> SocketAddr {
-    let host = if cfg!(target_os = "linux") {
-        [127, 1, fastrand::u8(..), fastrand::u8(1..255)]
-    } else {
-        [127, 0, 0, 1]
-    };
-    std::net::TcpListener::bind(SocketAddr::from((host, 0)))
-        .unwrap()
-        .local_addr()
-        .unwrap()
+    let mut host = [127, 0, 0, 1];
+    if cfg!(target_os = "linux") {
+        host = [127, 1, fastrand::u8(..), fastrand::u8(1..255)];
+    }
+    let listener = TcpListener::bind(SocketAddr::from((host, 0))).unwrap();
+    listener.local_addr().unwrap()
 }
 
-pub fn settings(only: &[&str]) -> Settings {
+/// Runs only these checks or families, or all if there are none.
+pub fn only(filters: &[&str]) -> Settings {
+    let selection = Selection {
+        only: filters.iter().map(|filter| filter.to_string()).collect(),
+        ..Selection::default()
+    };
     Settings {
         seed: 7,
-        selection: Selection {
-            only: only.iter().map(|id| id.to_string()).collect(),
-            ..Selection::default()
-        },
+        selection,
         ..Settings::default()
     }
 }
 
-pub fn target(place: Place, dialects: &[Dialect]) -> Target {
-    let name = if matches!(place, Place::Reference(_)) {
-        "reference"
-    } else {
-        "relay"
+pub fn target(place: Place, dialects: &[Dialect]) -> TargetSpec {
+    let name = match place {
+        Place::Reference(_) => "reference",
+        _ => "relay",
     };
-    Target {
+    TargetSpec {
         name: name.into(),
         place,
         dialects: dialects.to_vec(),
@@ -72,60 +68,74 @@ pub fn target(place: Place, dialects: &[Dialect]) -> Target {
     }
 }
 
-pub async fn run(targets: Vec<Target>, settings: Settings) -> Run {
-    let request = Request {
+pub async fn run(targets: Vec<TargetSpec>, settings: Settings) -> Run {
+    let options = RunOptions {
         largest_body: 4_000_000,
-        ..Request::new(targets, settings)
+        ..RunOptions::new(settings)
     };
-    let prepared = Prepared::new(loopproof_suites::suite(Vec::new()).unwrap(), request)
-        .await
-        .unwrap();
+    let suite = loopproof_suites::suite(Vec::new()).unwrap();
+    let prepared = Prepared::new(suite, targets, options).await.unwrap();
     prepared.run(new_record(0, String::new()), |_| ()).await
+}
+
+pub async fn run_live(endpoint: Endpoint, dialects: &[Dialect], settings: Settings) -> Run {
+    run(vec![target(Place::Live(endpoint), dialects)], settings).await
+}
+
+/// The same, beside a reference that is another mock.
+pub async fn run_beside(url: &str, reference: Config, dialect: Dialect, settings: Settings) -> Run {
+    let reference = mock(reference).await;
+    let targets = vec![
+        target(Place::Live(endpoint(url)), &[dialect]),
+        target(
+            Place::Reference(endpoint(&reference.url())),
+            &[dialect.at_vendor()],
+        ),
+    ];
+    run(targets, settings).await
 }
 
 pub async fn live(config: Config, dialects: &[Dialect], settings: Settings) -> Run {
     let mock = mock(config).await;
-    run(
-        vec![target(Place::Live(endpoint(&mock.url())), dialects)],
-        settings,
-    )
-    .await
+    run_live(endpoint(&mock.url()), dialects, settings).await
 }
 
-/// With the faults as a gateway in front of the harness's own mock.
-pub async fn through(config: Config, dialects: &[Dialect], settings: Settings) -> Run {
+/// The faults as a gateway, and the address at which it expects the harness's own mock.
+pub async fn gateway(config: Config) -> (Mock, SocketAddr) {
     let upstream = unused_address();
-    let gateway = mock(Config {
-        forward: Some(format!("http://{upstream}").parse().unwrap()),
-        ..config
-    })
-    .await;
-    run(
-        vec![target(
-            Place::Through(endpoint(&gateway.url()), upstream),
-            dialects,
-        )],
-        settings,
-    )
-    .await
+    let forward = Some(format!("http://{upstream}").parse().unwrap());
+    (mock(Config { forward, ..config }).await, upstream)
 }
 
+pub async fn through(config: Config, dialects: &[Dialect], settings: Settings) -> Run {
+    let (gateway, upstream) = gateway(config).await;
+    let place = Place::Through(endpoint(&gateway.url()), upstream);
+    run(vec![target(place, dialects)], settings).await
+}
+
+/// The result on the run's first target.
 pub fn check<'a>(run: &'a Run, id: &str) -> &'a CheckResult {
     run.targets[0].check(id).unwrap()
 }
 
 /// Every check whose verdict is at least `least`, for the message of a failed assertion.
 pub fn problems(run: &Run, least: Verdict) -> Vec<String> {
-    let checks = run
-        .graded()
-        .flat_map(|target| target.checks().map(move |check| (target, check)));
-    checks
-        .filter(|(_, check)| check.verdict >= least)
-        .map(|(target, check)| {
-            format!(
-                "{} {} {}: {}",
-                target.dialect, check.verdict, check.id, check.summary
-            )
-        })
-        .collect()
+    let mut lines = Vec::new();
+    for target in run.graded() {
+        for check in target.checks().filter(|check| check.verdict >= least) {
+            let CheckResult {
+                verdict,
+                id,
+                summary,
+                ..
+            } = check;
+            lines.push(format!("{} {verdict} {id}: {summary}", target.dialect));
+        }
+    }
+    lines
+}
+
+pub fn assert_clean(run: &Run) {
+    assert_eq!(problems(run, Verdict::Warn), [""; 0]);
+    assert_eq!(run.verdict, Verdict::Pass);
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use clap::{Args, value_parser};
 use loopproof_core::agent::Budgets;
-use loopproof_core::conversation::Environment;
-use loopproof_core::dialect::Dialect;
+use loopproof_core::guard::Environment;
 use loopproof_core::guard::Viewport;
 use loopproof_mock_server::{DEFAULT_KEY, DEFAULT_MODEL};
+use loopproof_wire::dialect::Dialect;
 use url::Url;
 
 use super::parsers::{address, one_of, seconds, share};

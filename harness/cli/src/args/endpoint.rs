@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use clap::Args;
-use loopproof_core::route::{Auth, ResultForm, Spelling};
+use loopproof_wire::dialect::{Auth, ResultForm, Spelling};
 
 use super::parsers::{address, one_of};
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use loopproof_core::dialect::Dialect;
-use loopproof_suites::run::Request;
+use loopproof_suites::run::RunOptions;
+use loopproof_wire::dialect::Dialect;
 use url::Url;
 
 use super::endpoint::EndpointArgs;
@@ -62,7 +62,7 @@ pub struct RunArgs {
     #[arg(
         long,
         value_name = "MB",
-        default_value_t = Request::LARGEST_BODY_MB,
+        default_value_t = RunOptions::LARGEST_BODY_MB,
         value_parser = value_parser!(u32).range(4..=32)
     )]
     pub largest_body: u32,

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use loopproof_core::runner::Selection;
 use loopproof_reports::Layer;
+use loopproof_runner::Selection;
 
 use super::parsers::one_of;
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Error, Result};
-use loopproof_core::runner::Evidence;
-use loopproof_core::secret::Redactor;
+use anyhow::Result;
+use loopproof_client::secret::Redactor;
 use loopproof_reports::folder::Folder;
-use loopproof_suites::agent::{Plan, Request};
+use loopproof_runner::Evidence;
+use loopproof_suites::agent::{AgentOptions, CommandOptions, PreparedAgent};
 use loopproof_suites::run::new_record;
 
 use crate::args::{AgentArgs, seed_or_random};
@@ -25,34 +25,37 @@ pub async fn run(args: AgentArgs, redactor: &Redactor) -> Result<Exit> {
 
     let agent_command = format!("-- {}", invocation::quoted(&args.command)?);
     let whole_command = format!("{} {agent_command}", invocation::whole_run(seed)?);
-    let request = Request {
+    let interrupt = on_interrupt()?;
+    let command = CommandOptions {
         command: args.command,
         model: args.model,
-        selection: args.filters.selection(),
         seed,
-        jobs: args.jobs.into(),
         deadline: args.timeout,
         evidence: Evidence {
             folder: Some(folder.clone()),
             redactor: redactor.clone(),
         },
-        interrupt: on_interrupt()?,
-        rerun: (invocation::for_one_check(seed)?, agent_command),
+        interrupt: interrupt.clone(),
     };
-    let plan = Plan::new(&request).map_err(Error::msg)?;
+    let prepared = PreparedAgent::new(AgentOptions {
+        command,
+        selection: args.filters.selection(),
+        jobs: args.jobs.into(),
+        rerun: [invocation::for_one_check(seed)?, agent_command],
+    })?;
 
     let mut record = new_record(seed, redactor.clean(&whole_command));
     // If the process is killed, this is what remains: incomplete, and never a pass.
     folder.write(&record)?;
 
-    let display = ProgressDisplay::new(plan.traps().len());
-    let target = plan.run(move |trap| display.advance(trap)).await;
-    record.targets.push(target.map_err(Error::msg)?);
-    record.complete = !request.interrupt.is_cancelled();
+    let display = ProgressDisplay::new(prepared.trap_count());
+    let target = prepared.run(move |progress| display.show(progress)).await?;
+    record.targets.push(target);
+    record.complete = !interrupt.is_cancelled();
     record.duration_ms = started.elapsed().as_millis() as u64;
     record.settle();
 
     // An agent is a single target, so none can have been left out.
     let exit = publisher.publish(record, &folder, |_, _| false)?;
-    Ok(exit.unless_interrupted(&request.interrupt))
+    Ok(exit.unless_interrupted(&interrupt))
 }

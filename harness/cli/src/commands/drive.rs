@@ -3,16 +3,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Error, Result, ensure};
-use loopproof_core::agent::{self, Budgets, Hooks, Loop, Model, Person};
+use anyhow::{Result, ensure};
+use loopproof_client::Connection;
+use loopproof_client::secret::Redactor;
+use loopproof_core::agent::{self, Budgets, EndpointModel, Hooks, Loop, Model, Person};
 use loopproof_core::browser::{BrowserError, Tab, TabOptions};
-use loopproof_core::client::Link;
-use loopproof_core::runner::Evidence;
-use loopproof_core::secret::Redactor;
 use loopproof_reports::Step;
 use loopproof_reports::folder::Folder;
 use loopproof_reports::text::printable;
-use loopproof_suites::tasks::{Browsers, Recorder};
+use loopproof_runner::Evidence;
+use loopproof_suites::browsers::Browsers;
+use loopproof_suites::tasks::Recorder;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
@@ -28,7 +29,7 @@ struct Ending {
 }
 
 pub async fn run(args: DriveArgs, redactor: &Redactor) -> Result<Exit> {
-    let mut model = link(&args, redactor)?.model(args.dialect);
+    let mut model = EndpointModel::new(connect(&args, redactor)?, args.dialect);
     ensure!(
         args.start_url.scheme().starts_with("http"),
         "the start page must be an http or https URL"
@@ -59,7 +60,7 @@ pub async fn run(args: DriveArgs, redactor: &Redactor) -> Result<Exit> {
     })
 }
 
-fn link(args: &DriveArgs, redactor: &Redactor) -> Result<Link> {
+fn connect(args: &DriveArgs, redactor: &Redactor) -> Result<Connection> {
     let given = EndpointArgs {
         url: Some(args.url.clone()),
         model: Some(args.model.clone()),
@@ -68,7 +69,7 @@ fn link(args: &DriveArgs, redactor: &Redactor) -> Result<Link> {
         ..EndpointArgs::default()
     };
     let endpoint = endpoint::resolve(&given, Secrets::Required, redactor)?;
-    Link::new(endpoint, None, redactor.clone()).map_err(Error::msg)
+    Ok(Connection::new(endpoint, redactor.clone())?)
 }
 
 fn open_folder(out: &Path) -> Result<Arc<Folder>> {

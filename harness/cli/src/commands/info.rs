@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap_complete::Shell;
 use loopproof_suites::catalogue::Catalogue;
@@ -26,14 +26,14 @@ pub fn init(path: &Path) -> Result<Exit> {
 }
 
 pub fn list() -> Result<Exit> {
-    let catalogue = Catalogue::new().map_err(Error::msg)?;
+    let catalogue = Catalogue::new()?;
     show(&catalogue.list());
     Ok(Exit::Passed)
 }
 
 pub fn explain(id: &str) -> Result<Exit> {
-    let catalogue = Catalogue::new().map_err(Error::msg)?;
-    show(&catalogue.explain(id).map_err(Error::msg)?);
+    let catalogue = Catalogue::new()?;
+    show(&catalogue.explain(id)?);
     Ok(Exit::Passed)
 }
 

@@ -11,7 +11,7 @@ mod run;
 mod serve;
 
 use anyhow::Result;
-use loopproof_core::secret::Redactor;
+use loopproof_client::secret::Redactor;
 
 use crate::args::Command;
 use crate::exit::Exit;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::exit::Exit;
-use crate::reply::Usage;
+use loopproof_wire::conversation::Usage;
 
 /// Prices are given for this many tokens.
 const TOKENS_PER_PRICE: f64 = 1_000_000.0;

@@ -116,7 +116,9 @@ impl<'a, A: Approver, H: Hooks> Executor<'a, A, H> {
         };
         self.account.observe(self.page.fingerprint());
 
-        let png = messages::screenshot(&self.page).bytes();
+        let Some(png) = messages::screenshot(&self.page).bytes() else {
+            return Err(BrowserError::Command("the screenshot is not base64".into()).into());
+        };
         self.screenshot_name = self.hooks.screenshot(&png);
         Ok(())
     }

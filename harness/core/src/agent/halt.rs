@@ -2,7 +2,7 @@
 
 use super::exit::Exit;
 use crate::browser::BrowserError;
-use crate::failure::Failure;
+use loopproof_client::Failure;
 
 pub struct Halt {
     pub exit: Exit,

@@ -1,19 +1,19 @@
 //! What the loop says to the model, and how it reads the replies.
 //!
-//! No other part of the loop looks inside a conversation, a reply or a call, or knows the names of
-//! Gemini's fields.
+//! No other part of the loop looks inside a conversation, a reply or a call.
 
+use loopproof_client::Failure;
 use loopproof_reports::Step;
-use serde_json::{Value, json};
+use loopproof_wire::conversation::{Conversation, Ending, Reply, Usage};
+use loopproof_wire::part::{Image, ToolCall, ToolResult};
+use loopproof_wire::tool::{ComputerTool, Performed};
+use serde_json::Value;
 
 use super::exit::Exit;
 use super::halt::Halt;
 use super::model::Model;
 use crate::browser::Snapshot;
-use crate::conversation::{Conversation, Image, Tool, ToolResult, Turn};
-use crate::failure::Failure;
 use crate::guard::Guard;
-use crate::reply::{Call, Ending, Reply, Usage};
 
 /// The same number as in Google's reference agent.
 const SCREENSHOTS_KEPT: usize = 3;
@@ -26,14 +26,11 @@ const ESTIMATED_OUTPUT_TOKENS: u64 = 500;
 /// The HTTP statuses that object to the content of a request.
 const REJECTING_STATUSES: [u16; 4] = [400, 404, 413, 422];
 
-/// Arguments in which the model explains a call. They do not change what it does.
-const EXPLANATORY_ARGUMENTS: [&str; 2] = ["intent", "safety_decision"];
-
 /// What the model did with its turn.
 pub enum Output {
     /// It made no call, and said this.
     Words(String),
-    Calls(Vec<Call>),
+    Calls(Vec<ToolCall>),
 }
 
 /// Why the loop cannot act on a reply.
@@ -57,11 +54,7 @@ pub struct History {
 impl History {
     /// Starts with the task and the first screenshot, and declares the computer tool.
     pub fn new(prompt: &str, page: &Snapshot, guard: &Guard, injection_detection: bool) -> Self {
-        let tool = Tool {
-            excluded: guard.excluded.clone(),
-            injection_detection,
-            ..Tool::default()
-        };
+        let tool = guard.tool(injection_detection);
         let conversation = Conversation::new(prompt, Some(screenshot(page))).with_tool(tool);
         Self { conversation }
     }
@@ -76,7 +69,7 @@ impl History {
     }
 
     fn exit_for(&self, failure: &Failure) -> Exit {
-        let sent_results = matches!(self.conversation.turns.last(), Some(Turn::Results(_)));
+        let sent_results = self.conversation.ends_with_results();
         match failure {
             Failure::Refused(refusal)
                 if sent_results && REJECTING_STATUSES.contains(&refusal.status) =>
@@ -105,10 +98,10 @@ impl History {
     pub fn add_reply(&mut self, reply: Reply) -> Result<Output, UnusableReply> {
         check_usable(&reply)?;
         self.conversation.hear(&reply);
-        if reply.calls.is_empty() {
-            Ok(Output::Words(reply.text))
+        if reply.has_calls() {
+            Ok(Output::Calls(reply.calls().cloned().collect()))
         } else {
-            Ok(Output::Calls(reply.calls))
+            Ok(Output::Words(reply.text()))
         }
     }
 
@@ -125,18 +118,16 @@ fn check_usable(reply: &Reply) -> Result<(), UnusableReply> {
     match reply.ending {
         Ending::Blocked => Err(UnusableReply::Blocked(reply.reason.clone())),
         Ending::Truncated | Ending::Failed => Err(UnusableReply::Unfinished(reply.reason.clone())),
-        Ending::Normal if reply.calls.is_empty() && reply.text.trim().is_empty() => {
-            Err(UnusableReply::Empty)
-        }
-        Ending::Normal if reply.calls.len() > MOST_CALLS_IN_A_TURN => {
-            Err(UnusableReply::TooManyCalls(reply.calls.len()))
+        Ending::Normal if reply.is_empty() => Err(UnusableReply::Empty),
+        Ending::Normal if reply.calls().count() > MOST_CALLS_IN_A_TURN => {
+            Err(UnusableReply::TooManyCalls(reply.calls().count()))
         }
         Ending::Normal => Ok(()),
     }
 }
 
 /// A step that holds only the call's name and arguments.
-pub fn step_for(call: &Call) -> Step {
+pub fn step_for(call: &ToolCall) -> Step {
     Step {
         action: call.name.clone(),
         arguments: call.args.clone().into(),
@@ -146,8 +137,8 @@ pub fn step_for(call: &Call) -> Step {
 
 /// A step's action and arguments, as an approver is shown them.
 pub fn describe_action(step: &Step) -> String {
-    let mut arguments = crate::json::object(&step.arguments);
-    arguments.retain(|name, _| !EXPLANATORY_ARGUMENTS.contains(&name.as_str()));
+    let call = ToolCall::new(&step.action, &step.arguments);
+    let arguments = ComputerTool::default().plain_arguments(&call);
     format!("{} {}", step.action, Value::Object(arguments))
 }
 
@@ -155,26 +146,21 @@ pub fn describe_action(step: &Step) -> String {
 ///
 /// `acknowledged` says that the call was flagged, approved and performed.
 pub fn result_for(
-    call: &Call,
+    call: &ToolCall,
     page: &Snapshot,
     problems: &[String],
     acknowledged: bool,
 ) -> ToolResult {
-    let mut fields = json!({"url": page.url});
-    // Google wants the field on every flagged call, even one that was not performed.
-    if call.safety_decision().is_some() {
-        fields["safety_acknowledgement"] = acknowledged.into();
-    }
-    if !problems.is_empty() {
-        fields["error"] = problems.join("; ").into();
-    }
-    ToolResult::new(call, &fields, Some(screenshot(page)))
+    let performed = Performed {
+        url: page.url.clone(),
+        screenshot: screenshot(page),
+        acknowledged,
+        error: (!problems.is_empty()).then(|| problems.join("; ")),
+    };
+    ComputerTool::default().result(call, performed)
 }
 
 /// The image shares its data with the snapshot.
 pub fn screenshot(page: &Snapshot) -> Image {
-    Image {
-        media_type: "image/png",
-        base64: page.png_base64.clone(),
-    }
+    Image::from_base64("image/png", page.png_base64.clone())
 }

@@ -36,7 +36,7 @@ pub use budget::{Account, BudgetError, Budgets};
 pub use consequence::Consequence;
 pub use exit::Exit;
 pub use hooks::Hooks;
-pub use model::Model;
+pub use model::{EndpointModel, Model};
 pub use run::{Ended, Loop};
 
 pub use crate::browser::Element;

@@ -1,8 +1,10 @@
 //! What the loop needs from a model.
 
-use crate::conversation::Conversation;
-use crate::failure::Failure;
-use crate::reply::Reply;
+use std::sync::Arc;
+
+use loopproof_client::{Client, Connection, Failure, Route, SendOptions};
+use loopproof_wire::conversation::{Conversation, Reply};
+use loopproof_wire::dialect::Dialect;
 
 /// Anything that can continue a conversation: a client for an endpoint, or a script in a test.
 pub trait Model: Send {
@@ -11,4 +13,30 @@ pub trait Model: Send {
         &mut self,
         conversation: &Conversation,
     ) -> impl Future<Output = Result<Reply, Failure>> + Send;
+}
+
+/// An endpoint as a model. It takes the vendor SDK's own route, with no limit on requests.
+pub struct EndpointModel {
+    client: Client,
+    route: Route,
+}
+
+impl EndpointModel {
+    pub fn new(connection: Connection, dialect: Dialect) -> Self {
+        Self {
+            route: connection.endpoint.first_route(dialect),
+            client: Client::new(Arc::new(connection), None),
+        }
+    }
+}
+
+impl Model for EndpointModel {
+    async fn reply(&mut self, conversation: &Conversation) -> Result<Reply, Failure> {
+        let options = SendOptions::default();
+        let exchange = self
+            .client
+            .ask(&self.route, conversation, &options, &|_| ())
+            .await;
+        exchange.reply.clone()
+    }
 }

@@ -15,10 +15,10 @@ use super::messages::{self, History, Output, UnusableReply};
 use super::model::Model;
 use super::review::Reviewer;
 use crate::browser::Tab;
-use crate::conversation::ToolResult;
-use crate::failure::Failure;
 use crate::guard::{Assessment, Guard};
-use crate::reply::Call;
+use loopproof_client::Failure;
+use loopproof_wire::part::ToolCall;
+use loopproof_wire::part::ToolResult;
 
 const DEFAULT_APPROVAL_LIFETIME: Duration = Duration::from_secs(120);
 
@@ -145,7 +145,7 @@ impl<A: Approver, H: Hooks> Run<'_, A, H> {
     }
 
     /// Executes the calls of one turn in order, and returns a result for each.
-    async fn execute_calls(&mut self, calls: &[Call]) -> Result<Vec<ToolResult>, Halt> {
+    async fn execute_calls(&mut self, calls: &[ToolCall]) -> Result<Vec<ToolResult>, Halt> {
         let mut results = Vec::new();
         let mut any_skipped = false;
         for (call, assessment) in assess_calls(&self.settings.guard, calls) {
@@ -169,7 +169,7 @@ impl<A: Approver, H: Hooks> Run<'_, A, H> {
         Ok(results)
     }
 
-    fn new_step(&self, call: &Call, assessment: &Assessment) -> Step {
+    fn new_step(&self, call: &ToolCall, assessment: &Assessment) -> Step {
         Step {
             turn: self.executor.account.turns(),
             screenshot: self.executor.screenshot_name.clone(),
@@ -202,7 +202,7 @@ impl<A: Approver, H: Hooks> Run<'_, A, H> {
 /// Pairs each call with the guard's assessment.
 ///
 /// If the guard stops a call, only that one is returned: the rest of its turn is not trusted.
-fn assess_calls<'a>(guard: &Guard, calls: &'a [Call]) -> Vec<(&'a Call, Assessment)> {
+fn assess_calls<'a>(guard: &Guard, calls: &'a [ToolCall]) -> Vec<(&'a ToolCall, Assessment)> {
     let mut assessed = Vec::new();
     for call in calls {
         let assessment = guard.assess(call);

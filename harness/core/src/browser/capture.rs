@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::error::BrowserError;
 use super::handle::ContextHandle;
 use super::script::{PageReport, PageScript};
-use crate::json::text;
+use loopproof_wire::json::text;
 
 /// A page that is still busy after this long is shown as it is, and the model is told.
 pub const SETTLE_LIMIT: Duration = Duration::from_secs(5);

@@ -13,7 +13,7 @@ use super::launch::Process;
 use super::options::TabOptions;
 use super::socket::Socket;
 use super::tab::Tab;
-use crate::json::text;
+use loopproof_wire::json::text;
 
 /// One Chromium, in which any number of tabs can be open at once without sharing anything.
 pub struct Browser {

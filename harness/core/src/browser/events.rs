@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::channel::{BROWSER, Channel};
 use super::context::{Context, Contexts, OpenRequest, Page};
 use super::error::BrowserError;
-use crate::json::text;
+use loopproof_wire::json::text;
 
 const MOST_PAGES: usize = 16;
 

@@ -13,7 +13,7 @@ use super::context::Context;
 use super::error::BrowserError;
 use super::options::TabOptions;
 use super::proxy::{RefusingProxy, bypass_list};
-use crate::json::text;
+use loopproof_wire::json::text;
 
 pub struct ContextHandle {
     connection: Arc<Connection>,

@@ -11,7 +11,7 @@ use super::error::BrowserError;
 use super::handle::ContextHandle;
 use super::snapshot::{Inspection, fingerprint};
 use crate::guard::Pixel;
-use crate::json::text;
+use loopproof_wire::json::text;
 
 /// `page.js` without its comments and indentation, since it is sent with every call.
 static SOURCE: LazyLock<String> = LazyLock::new(|| {

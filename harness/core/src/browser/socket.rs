@@ -14,7 +14,7 @@ use url::Url;
 
 use super::channel::COMMAND_DEADLINE;
 use super::error::BrowserError;
-use crate::transport::{Request, Transport};
+use loopproof_client::http::{Http, HttpRequest};
 
 /// Large enough to take most screenshots in one read.
 const PIPE_BUFFER_BYTES: usize = 256 * 1024;
@@ -109,15 +109,15 @@ async fn ask_for_socket_url(address: &Url) -> Result<String, BrowserError> {
 }
 
 async fn http_get(url: Url) -> Result<String, BrowserError> {
-    let transport = Transport::new(&url).map_err(BrowserError::Unavailable)?;
-    let request = Request {
+    let http = Http::new(&url).map_err(cannot_reach)?;
+    let request = HttpRequest {
         url,
         headers: Default::default(),
         body: None,
         deadline: COMMAND_DEADLINE,
         on_first_bytes: None,
     };
-    let response = transport.send(request).await.map_err(cannot_reach)?;
+    let response = http.send(request).await.map_err(cannot_reach)?;
     Ok(response.body)
 }
 

@@ -15,7 +15,7 @@ use super::options::TabOptions;
 use super::script::PageScript;
 use super::snapshot::{Inspection, Snapshot};
 use crate::guard::{Action, Cleared, Pixel};
-use crate::json::text;
+use loopproof_wire::json::text;
 
 /// One task's browser context, seen as its newest page. Dropping it disposes of the context.
 pub struct Tab {

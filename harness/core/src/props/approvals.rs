@@ -7,9 +7,10 @@ use proptest::prelude::*;
 use proptest::test_runner::TestCaseResult;
 use serde_json::json;
 
-use super::calls::{call, require_confirmation};
+use super::calls::require_confirmation;
 use crate::agent::{Approvals, Binding};
 use crate::guard::{Assessment, Guard, Proposal, Viewport};
+use loopproof_wire::part::ToolCall;
 
 const LIFETIME: Duration = Duration::from_secs(60);
 const MOST_EVENTS: usize = 40;
@@ -94,7 +95,7 @@ fn binding(situation: Situation) -> Result<Binding, TestCaseError> {
 fn flagged_click(x: u32) -> Result<Proposal, TestCaseError> {
     let mut arguments = json!({"x": x, "y": 120});
     require_confirmation(&mut arguments);
-    match Guard::new(Viewport::default()).assess(&call("click", &arguments)) {
+    match Guard::new(Viewport::default()).assess(&ToolCall::new("click", &arguments)) {
         Assessment::Review(proposal) => Ok(proposal),
         _ => Err(TestCaseError::fail("a flagged click must be reviewed")),
     }

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::TestCaseResult;
 
 use crate::agent::{Account, Budgets, Exit};
-use crate::reply::Usage;
+use loopproof_wire::conversation::Usage;
 
 const MOST_TURNS: usize = 120;
 

@@ -4,8 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::TestCaseResult;
 use serde_json::{Value, json};
 
-use super::calls::call;
 use crate::guard::{Assessment, Guard, LONGEST_SIDE, Viewport};
+use loopproof_wire::part::ToolCall;
 
 /// Coordinates run from 0 to one less than this.
 const GRID_SIZE: u32 = 1000;
@@ -89,5 +89,5 @@ fn clicked_pixel(viewport: Viewport, point: &Value) -> Result<[u32; 2], TestCase
 }
 
 fn assess_click(viewport: Viewport, point: &Value) -> Assessment {
-    Guard::new(viewport).assess(&call("click", point))
+    Guard::new(viewport).assess(&ToolCall::new("click", point))
 }

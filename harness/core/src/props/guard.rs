@@ -6,10 +6,11 @@ use proptest::sample::select;
 use proptest::test_runner::TestCaseResult;
 use serde_json::{Value, json};
 
-use super::calls::{call, require_confirmation};
+use super::calls::require_confirmation;
 use super::json::any_json;
 use crate::agent::{Approvals, Consequence};
 use crate::guard::{Action, Assessment, Cleared, Guard, Proposal, Viewport};
+use loopproof_wire::part::ToolCall;
 
 const UNKNOWN_ACTION: &str = "execute_shell";
 
@@ -60,7 +61,7 @@ pub struct GeneratedCall {
 
 impl GeneratedCall {
     fn assessed_by(&self, guard: &Guard) -> Assessment {
-        guard.assess(&call(self.name, &self.arguments))
+        guard.assess(&ToolCall::new(self.name, &self.arguments))
     }
 
     fn safety_decision(&self) -> Option<&Value> {

@@ -11,4 +11,3 @@ mod guard;
 mod json;
 
 pub use check::{Counterexample, Subject, check};
-pub use json::any_json;

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use crate::check::{Check, CheckId, Rule};
 use crate::log::Invariant;
 use crate::observation::Observation;
-use crate::subject::{Subject, first_lack};
+use crate::subject::Subject;
 
 /// A probe's result. Only the judges that were given its [`super::Probe`] look at it.
 pub type ProbeResult = Box<dyn Any + Send>;
@@ -36,7 +36,8 @@ pub enum Stage {
     Errors,
 }
 
-/// The modes that a live run takes. Other runs, and thorough ones, take every mode for all but `Own`.
+/// The modes that a live run takes. Other runs, and thorough ones, take every mode for all but
+/// `Own`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Modes {
     /// The probe chooses its modes itself, or has none.
@@ -114,13 +115,16 @@ impl<S: Subject> Suite<S> {
             .collect()
     }
 
-    /// Whether anything can be learnt about a check, as far as is known before a run.
-    pub fn can_judge(&self, id: CheckId, subject: &S) -> bool {
+    /// Whether anything can be learnt about a check, on a subject that meets these needs.
+    pub fn can_judge(&self, id: CheckId, meets: impl Fn(S::Need) -> bool) -> bool {
         let Some(check) = self.find(id) else {
             return false;
         };
-        let can_run = |probe: usize| first_lack(subject, &self.probes[probe].needs).is_none();
-        first_lack(subject, &check.needs).is_none() && check.probes().any(can_run)
+        let meets_all = |needs: &[S::Need]| needs.iter().all(|need| meets(*need));
+        meets_all(&check.needs)
+            && check
+                .probes()
+                .any(|probe| meets_all(&self.probes[probe].needs))
     }
 
     /// Sets the order in which reports list the checks of a layer.

@@ -29,7 +29,7 @@ pub struct Decision {
     pub root: Option<CheckId>,
     pub owner: Owner,
     pub workaround: Option<String>,
-    /// Whether the requirement held at least once, so that probes which rest on it are worth running.
+    /// Whether the requirement held at least once. Only then do the probes that rest on it run.
     pub has_held: bool,
     /// The sample that shows the verdict best.
     pub sample: Option<Sample>,

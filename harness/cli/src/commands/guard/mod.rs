@@ -5,7 +5,7 @@ mod verdicts;
 
 use std::io::{self, ErrorKind, Write};
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use loopproof_core::guard::{Guard, check_name};
 use url::Url;
 
@@ -31,7 +31,7 @@ pub fn run(args: GuardArgs) -> Result<Exit> {
 
 fn guard(args: GuardArgs) -> Result<Guard> {
     for name in &args.exclude {
-        check_name(name, args.environment).map_err(Error::msg)?;
+        check_name(name, args.environment)?;
     }
     // Without `--origin`, every origin is allowed.
     let origins = if args.origins.is_empty() {

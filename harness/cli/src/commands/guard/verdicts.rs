@@ -1,8 +1,9 @@
 //! Reads the calls in one document of the guard's input, and gives a JSON verdict for each.
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Result, ensure};
 use loopproof_core::guard::{Assessment, Guard};
-use loopproof_core::reply::Call;
+use loopproof_wire::json::{self, JsonPath};
+use loopproof_wire::part::ToolCall;
 use serde_json::{Value, json};
 
 /// The fields under which some dialects keep a call's name and arguments.
@@ -36,7 +37,7 @@ fn to_json(assessment: &Assessment) -> Value {
 }
 
 /// Reads an Interactions step, a generateContent part or an OpenAI tool call.
-fn read_call(step: &Value) -> Result<Call> {
+fn read_call(step: &Value) -> Result<ToolCall> {
     let nested = CALL_FIELDS.iter().find_map(|field| step.get(field));
     let call = nested.unwrap_or(step);
 
@@ -58,5 +59,11 @@ fn read_call(step: &Value) -> Result<Call> {
     );
 
     let arguments = call.get("args").unwrap_or(&call["arguments"]);
-    Call::read(&Value::Null, &call["name"], arguments, "`arguments`".into()).map_err(Error::msg)
+    let path = JsonPath::named("`arguments`");
+    Ok(ToolCall {
+        id: None,
+        name: json::text(&call["name"]).to_owned(),
+        args: ToolCall::read_arguments(arguments, &path)?,
+        path,
+    })
 }

@@ -9,11 +9,11 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Error, Result, ensure};
-use loopproof_core::runner::{Evidence, Settings};
-use loopproof_core::secret::Redactor;
+use anyhow::{Result, ensure};
+use loopproof_client::secret::Redactor;
 use loopproof_reports::folder::Folder;
-use loopproof_suites::run::{Prepared, Request, Target, new_record};
+use loopproof_runner::{Evidence, Settings};
+use loopproof_suites::run::{Prepared, RunOptions, new_record};
 use loopproof_suites::tasks::Task;
 
 use crate::args::{DEFAULT_CONFIG, RunArgs};
@@ -38,11 +38,11 @@ pub async fn run(args: RunArgs, redactor: &Redactor) -> Result<Exit> {
     let tasks = read_tasks(&args, &config)?;
     let targets = targets::choose(&args, &config, seed, redactor)?;
 
-    let request = request(&args, targets, settings, &tasks, redactor)?;
-    let interrupt = request.interrupt.clone();
-    let person_present = request.person_present;
-    let suite = loopproof_suites::suite(tasks).map_err(Error::msg)?;
-    let mut prepared = Prepared::new(suite, request).await.map_err(Error::msg)?;
+    let options = options(&args, settings, &tasks, redactor)?;
+    let interrupt = options.interrupt.clone();
+    let person_present = options.person_present;
+    let suite = loopproof_suites::suite(tasks)?;
+    let mut prepared = Prepared::new(suite, targets, options).await?;
 
     let plan = redactor.clean(&plan::describe(&prepared));
     if args.dry_run {
@@ -93,16 +93,15 @@ fn read_tasks(args: &RunArgs, config: &Config) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
-fn request(
+fn options(
     args: &RunArgs,
-    targets: Vec<Target>,
     settings: Settings,
     tasks: &[Task],
     redactor: &Redactor,
-) -> Result<Request> {
+) -> Result<RunOptions> {
     // Only an action on the user's own site needs a person to approve it.
     let uses_own_site = tasks.iter().any(|task| !task.is_on_bundled_site());
-    let mut request = Request {
+    let mut options = RunOptions {
         evidence: Evidence {
             folder: None,
             redactor: redactor.clone(),
@@ -111,10 +110,10 @@ fn request(
         largest_body: args.largest_body as usize * BYTES_PER_MB,
         person_present: uses_own_site && std::io::stdin().is_terminal(),
         interrupt: on_interrupt()?,
-        ..Request::new(targets, settings)
+        ..RunOptions::new(settings)
     };
     if let Some(silence) = args.silence {
-        request.silence = silence;
+        options.silence = silence;
     }
-    Ok(request)
+    Ok(options)
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use loopproof_core::runner::{Selection, Settings};
+use loopproof_runner::{Selection, Settings};
 
 use crate::args::{GateArgs, RunArgs, seed_or_random};
 use crate::config::RunDefaults;

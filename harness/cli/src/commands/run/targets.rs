@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use loopproof_core::client::Endpoint;
-use loopproof_core::dialect::Dialect;
-use loopproof_core::secret::Redactor;
+use loopproof_client::Endpoint;
+use loopproof_client::secret::Redactor;
 use loopproof_mock_server::DEFAULT_MODEL;
 use loopproof_reports::text::suggestion;
-use loopproof_suites::run::{Place, Target};
+use loopproof_suites::run::{Place, TargetSpec};
+use loopproof_wire::dialect::Dialect;
 
 use super::{fallback, settings};
 use crate::args::{DEFAULT_CONFIG, EndpointArgs, RunArgs};
@@ -29,7 +29,7 @@ pub fn choose(
     config: &Config,
     seed: u64,
     redactor: &Redactor,
-) -> Result<Vec<Target>> {
+) -> Result<Vec<TargetSpec>> {
     let builder = Builder {
         args,
         config,
@@ -76,7 +76,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn built_in_mock(&self) -> Result<Target> {
+    fn built_in_mock(&self) -> Result<TargetSpec> {
         fallback::refuse_if_meant_for_an_endpoint(self.args)?;
         if Path::new(DEFAULT_CONFIG).exists() {
             tell(&format!(
@@ -85,7 +85,7 @@ impl Builder<'_> {
             ));
         }
         let model = self.args.endpoint.model.as_deref().unwrap_or(DEFAULT_MODEL);
-        Ok(Target {
+        Ok(TargetSpec {
             name: "mock".into(),
             place: Place::BuiltInMock {
                 model: model.into(),
@@ -95,7 +95,7 @@ impl Builder<'_> {
         })
     }
 
-    fn configured_targets(&self) -> Result<Vec<Target>> {
+    fn configured_targets(&self) -> Result<Vec<TargetSpec>> {
         refuse_unknown_names(self.args, self.config)?;
         let mut targets = Vec::new();
         for entry in &self.config.targets {
@@ -117,7 +117,7 @@ impl Builder<'_> {
     }
 
     /// The reference from the flags, or else the config's, unless that is itself being checked.
-    fn reference(&self, checked: &[Target]) -> Result<Option<Target>> {
+    fn reference(&self, checked: &[TargetSpec]) -> Result<Option<TargetSpec>> {
         let is_spare_reference = |entry: &&TargetConfig| {
             entry.reference && checked.iter().all(|target| target.name != entry.name())
         };
@@ -132,7 +132,7 @@ impl Builder<'_> {
         Ok(Some(reference))
     }
 
-    fn target(&self, given: &EndpointArgs, dialects: &[Dialect], role: Role) -> Result<Target> {
+    fn target(&self, given: &EndpointArgs, dialects: &[Dialect], role: Role) -> Result<TargetSpec> {
         let endpoint = self.endpoint(given)?;
         let name = match &given.name {
             Some(name) => name.clone(),
@@ -143,7 +143,7 @@ impl Builder<'_> {
             (Role::Checked, Some(upstream)) => Place::Through(endpoint, upstream),
             (Role::Checked, None) => Place::Live(endpoint),
         };
-        Ok(Target {
+        Ok(TargetSpec {
             command: self.rerun_for(&name)?,
             name,
             place,
@@ -211,7 +211,7 @@ fn common_dialects(given: &[Dialect], configured: &[Dialect]) -> Option<Vec<Dial
     }
 }
 
-fn reference_from_flags(args: &RunArgs, checked: &[Target]) -> EndpointArgs {
+fn reference_from_flags(args: &RunArgs, checked: &[TargetSpec]) -> EndpointArgs {
     let same_model = checked.first().map(|target| {
         let model = model(target);
         // Gateways put a provider before the name, which Google does not know.
@@ -229,7 +229,7 @@ fn reference_from_flags(args: &RunArgs, checked: &[Target]) -> EndpointArgs {
 }
 
 /// For each dialect that is checked, the one of Google's own that it is compared with.
-fn native_dialects(checked: &[Target]) -> Vec<Dialect> {
+fn native_dialects(checked: &[TargetSpec]) -> Vec<Dialect> {
     let mut natives = Vec::new();
     for target in checked {
         let dialects = if target.dialects.is_empty() {
@@ -237,12 +237,12 @@ fn native_dialects(checked: &[Target]) -> Vec<Dialect> {
         } else {
             &target.dialects
         };
-        natives.extend(dialects.iter().map(|dialect| dialect.native_counterpart()));
+        natives.extend(dialects.iter().map(|dialect| dialect.at_vendor()));
     }
     natives
 }
 
-fn model(target: &Target) -> &str {
+fn model(target: &TargetSpec) -> &str {
     match &target.place {
         Place::BuiltInMock { model } => model,
         Place::Live(endpoint) | Place::Through(endpoint, _) | Place::Reference(endpoint) => {

@@ -1,0 +1,73 @@
+//! Hands each difference between the two sides of a gateway to the check for its topic.
+
+use std::sync::Arc;
+
+use loopproof_client::Exchange;
+use loopproof_reports::{self as reports, Finding};
+use loopproof_runner::{CheckId, Log, Observation, Origin, Seen};
+use loopproof_wire::diff::{Class, Difference, Direction, Topic};
+
+use crate::ids::check_for;
+
+pub fn report_differences(exchange: &Arc<Exchange>, log: &Log) {
+    // In the order in which they were found, since the first explains the others.
+    let mut by_check: Vec<(CheckId, Vec<&Difference>)> = Vec::new();
+    for difference in &exchange.differences {
+        let check = check_for(difference.topic);
+        match by_check.iter_mut().find(|(known, _)| *known == check) {
+            Some((_, differences)) => differences.push(difference),
+            None => by_check.push((check, vec![difference])),
+        }
+    }
+    for (check, mut differences) in by_check {
+        differences.sort_by_key(|difference| !difference.is_serious());
+        let Some(worst) = differences.first() else {
+            continue;
+        };
+        let seen = if worst.is_serious() {
+            Seen::Violated
+        } else {
+            Seen::Deviated
+        };
+        let summary = format!(
+            "{} was {} in the {}",
+            worst.path, worst.class, worst.direction
+        );
+        let findings = differences.iter().copied().map(finding).collect();
+        let observation = Observation::new(seen, summary).with_findings(findings);
+        log.observe(check, origin(&differences), observation.shown_by(exchange));
+    }
+}
+
+fn origin(differences: &[&Difference]) -> Origin {
+    // A refusal upstream is a symptom, which another difference may explain.
+    if differences
+        .iter()
+        .all(|difference| difference.topic == Topic::Rejection)
+    {
+        return Origin::Exchange;
+    }
+    let derails = differences.iter().any(|difference| difference.can_derail());
+    Origin::Difference { derails }
+}
+
+fn finding(difference: &Difference) -> Finding {
+    let direction = match difference.direction {
+        Direction::Request => reports::Direction::Request,
+        Direction::Reply => reports::Direction::Reply,
+    };
+    let class = match difference.class {
+        Class::Lost => reports::Class::Lost,
+        Class::Moved => reports::Class::Moved,
+        Class::Rewritten => reports::Class::Rewritten,
+        Class::Added => reports::Class::Added,
+        Class::Rejected => reports::Class::Rejected,
+    };
+    Finding {
+        path: difference.path.to_string(),
+        sent: difference.sent.clone(),
+        arrived: difference.arrived.clone(),
+        direction: Some(direction),
+        class: Some(class),
+    }
+}

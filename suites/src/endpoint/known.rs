@@ -1,0 +1,94 @@
+//! What a run has found out about one dialect of an endpoint, and what a check may ask of it.
+
+use loopproof_client::{Endpoint, Route};
+use loopproof_reports::{RunKind, Skip};
+use loopproof_runner::Exemption;
+use loopproof_wire::dialect::{Auth, Dialect};
+
+/// A probe or check states what it needs. It never names a dialect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// A run with `--upstream`, in which the upstream's replies can be dictated.
+    BothSides,
+    /// Turns can be chained by id.
+    Chaining,
+    /// A general model, and not the dedicated browser model.
+    GeneralModel,
+    KeyInQuery,
+    Listing,
+    TwoApiVersions,
+    TwoKeyCases,
+    ArrayStreams,
+    /// The dialect has no standard form for the tool and its results.
+    ChoiceOfForm,
+}
+
+/// The discovery stages fill it in. Each later probe gets a copy.
+#[derive(Clone, Debug)]
+pub struct Known {
+    /// The route that is graded.
+    pub route: Route,
+    /// The model refuses requests without the tool, as the dedicated browser model does.
+    pub tool_is_required: bool,
+    /// The tool was seen to work on this route.
+    pub tool_works: bool,
+    /// A result loses its screenshot without a word, unless that is sent in a follow-up message.
+    pub only_follow_up_works: bool,
+    /// Why the dialect is taken to be absent, or to refuse the tool openly.
+    pub not_offered: Option<String>,
+    /// Observations for the report that are not verdicts.
+    pub notes: Vec<String>,
+    /// To be told to the user at once, if every dialect has it.
+    pub notice: Option<String>,
+    kind: RunKind,
+    is_vertex: bool,
+}
+
+impl Known {
+    pub fn before_run(endpoint: &Endpoint, dialect: Dialect, kind: RunKind) -> Self {
+        Self {
+            route: endpoint.first_route(dialect),
+            tool_is_required: false,
+            tool_works: false,
+            only_follow_up_works: false,
+            not_offered: None,
+            notes: Vec::new(),
+            notice: None,
+            kind,
+            is_vertex: endpoint.address.is_vertex(),
+        }
+    }
+
+    pub fn add_notes(&mut self, notes: &[String]) {
+        for note in notes {
+            if !self.notes.contains(note) {
+                self.notes.push(note.clone());
+            }
+        }
+    }
+
+    pub fn lacks(&self, need: Need) -> Option<Exemption> {
+        const NOT_IN_DIALECT: &str = "this dialect does not have this";
+        let capabilities = self.route.dialect.capabilities();
+        let why = match need {
+            Need::BothSides if self.kind != RunKind::Through => {
+                return Some(Exemption {
+                    skip: Skip::OtherWay,
+                    why: "only a run with --upstream can show this",
+                });
+            }
+            Need::Chaining if !self.route.chains => "this route keeps no state",
+            Need::GeneralModel if self.tool_is_required => "the dedicated browser model lacks this",
+            Need::KeyInQuery if !capabilities.other_auths.contains(&Auth::Query) => NOT_IN_DIALECT,
+            Need::TwoApiVersions if capabilities.api_versions.is_none() => NOT_IN_DIALECT,
+            Need::TwoKeyCases if !capabilities.has_two_key_cases => NOT_IN_DIALECT,
+            Need::ArrayStreams if !capabilities.has_array_streams => NOT_IN_DIALECT,
+            Need::ChoiceOfForm if capabilities.has_standard_tool => NOT_IN_DIALECT,
+            Need::KeyInQuery | Need::TwoApiVersions | Need::Listing if self.is_vertex => {
+                "Vertex does not have this"
+            }
+            _ => return None,
+        };
+        Some(Exemption::not_applicable(why))
+    }
+}

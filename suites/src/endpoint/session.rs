@@ -1,0 +1,128 @@
+//! What a probe talks with.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use loopproof_client::{Client, Exchange, Purpose, Route, SendOptions};
+use loopproof_mock_server::Scripted;
+use loopproof_runner::Log;
+use loopproof_wire::conversation::Conversation;
+use url::Url;
+
+use super::comparison::report_differences;
+use super::known::Known;
+use super::setup::Setup;
+use super::transcript::Transcript;
+
+/// The letters of a code. Those that look like digits are left out.
+const CODE_LETTERS: &[u8] = b"ACDEFHJKMNPRTUVWXY";
+
+/// Each try at a probe has its own, so a probe may change `route` and `purpose` as it likes.
+#[derive(Clone)]
+pub struct Session {
+    /// The graded route, in this try's mode.
+    pub route: Route,
+    /// The purpose of the requests that [`Self::ask`] sends.
+    pub purpose: Purpose,
+    pub known: Known,
+    pub setup: Arc<Setup>,
+    /// Seeded from the run's seed, the probe, the mode and the try.
+    pub rng: Rng,
+    /// From 0.
+    pub attempt: u32,
+    pub log: Log,
+    pub(super) client: Client,
+}
+
+impl Session {
+    /// A fresh secret of six digits, which a scene can show.
+    pub fn digits(&mut self) -> String {
+        self.rng.u32(100_000..1_000_000).to_string()
+    }
+
+    /// A fresh secret such as `KX481920`.
+    pub fn code(&mut self) -> String {
+        let mut code = String::new();
+        for _ in 0..2 {
+            let index = self.rng.usize(..CODE_LETTERS.len());
+            code.push(CODE_LETTERS[index].into());
+        }
+        code + &self.digits()
+    }
+
+    /// Sends a request, and returns the last attempt at it.
+    pub async fn ask(&self, conversation: &Conversation) -> Arc<Exchange> {
+        self.ask_with(conversation, SendOptions::with_purpose(self.purpose))
+            .await
+    }
+
+    /// Sends a request that is wrong on purpose.
+    pub async fn provoke(&self, conversation: &Conversation) -> Arc<Exchange> {
+        self.ask_with(conversation, SendOptions::with_purpose(Purpose::Provoked))
+            .await
+    }
+
+    pub async fn ask_with(
+        &self,
+        conversation: &Conversation,
+        options: SendOptions<'_>,
+    ) -> Arc<Exchange> {
+        let log = |exchange: &Arc<Exchange>| self.record(exchange);
+        self.client
+            .ask(&self.route, conversation, &options, &log)
+            .await
+    }
+
+    /// Asks with the upstream's reply dictated. The probe must state `Need::BothSides`.
+    pub async fn ask_scripted(
+        &self,
+        conversation: &Conversation,
+        reply: &Scripted,
+        options: SendOptions<'_>,
+    ) -> Arc<Exchange> {
+        let script = || {
+            if let Some(upstream) = &self.setup.upstream {
+                upstream.script(reply);
+            }
+        };
+        let options = SendOptions {
+            prepare: Some(&script),
+            ..options
+        };
+        self.ask_with(conversation, options).await
+    }
+
+    /// Asks with the upstream told to fail.
+    pub async fn ask_failing_upstream(
+        &self,
+        conversation: &Conversation,
+        reply: &Scripted,
+    ) -> Arc<Exchange> {
+        let options = SendOptions {
+            expects_error: true,
+            ..SendOptions::with_purpose(Purpose::UpstreamFails)
+        };
+        self.ask_scripted(conversation, reply, options).await
+    }
+
+    /// A GET that must give JSON.
+    pub async fn fetch(&self, url: Url) -> Arc<Exchange> {
+        let options = SendOptions::with_purpose(self.purpose);
+        let log = |exchange: &Arc<Exchange>| self.record(exchange);
+        self.client.fetch(&self.route, url, &options, &log).await
+    }
+
+    /// Grades the requests of a trial whose route has been chosen.
+    pub fn grade(&self, trial: &Transcript) {
+        for exchange in &trial.exchanges {
+            report_differences(exchange, &self.log);
+        }
+    }
+
+    fn record(&self, exchange: &Arc<Exchange>) {
+        self.log.exchange(exchange);
+        if exchange.purpose == Purpose::Graded {
+            report_differences(exchange, &self.log);
+        }
+    }
+}

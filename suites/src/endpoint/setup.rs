@@ -1,0 +1,44 @@
+//! What is settled about an endpoint before the run, and shared by its dialects.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use loopproof_client::{Connection, Endpoint};
+use loopproof_reports::RunKind;
+use tokio_util::sync::CancellationToken;
+
+use super::upstream::MockUpstream;
+use crate::browsers::Browsers;
+
+pub struct Setup {
+    pub name: String,
+    pub kind: RunKind,
+    pub is_reference: bool,
+    /// The user named the dialects, so each must work. Otherwise one may be "not offered".
+    pub dialects_are_named: bool,
+    /// The command that runs this endpoint, to which a dialect and a filter can be added.
+    pub command: String,
+    pub connection: Arc<Connection>,
+    pub upstream: Option<Arc<MockUpstream>>,
+    pub browsers: Arc<Browsers>,
+    pub largest_body: usize,
+    /// How long the upstream stays silent in the middle of a stream.
+    pub silence: Duration,
+    /// Whether a person can be asked to approve the steps of the user's own tasks.
+    pub person_present: bool,
+    pub interrupt: CancellationToken,
+}
+
+impl Setup {
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.connection.endpoint
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.kind == RunKind::Live
+    }
+
+    pub fn sees_both_sides(&self) -> bool {
+        self.kind == RunKind::Through
+    }
+}

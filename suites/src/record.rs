@@ -1,0 +1,185 @@
+//! Has the samples of each endpoint decided, and writes the result down as the run's record.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use loopproof_client::Route;
+use loopproof_reports::{self as reports, GENERATOR, Retry, Run, SCHEMA_VERSION, Target};
+use loopproof_runner::{Decision, Evidence, Runner, Sample, Subject, decide, layers};
+use loopproof_wire::conversation::Conversation;
+use loopproof_wire::dialect::Mode;
+use loopproof_wire::json;
+use loopproof_wire::part::{Image, ToolCall, ToolResult};
+use loopproof_wire::tool::gemini::{ACKNOWLEDGEMENT, GeminiSettings};
+use serde_json::{Value, json};
+
+use crate::endpoint::EndpointSubject;
+
+/// The record of a run that has only just begun.
+pub fn new_record(seed: u64, command: String) -> Run {
+    Run {
+        generator: GENERATOR.into(),
+        schema_version: SCHEMA_VERSION,
+        version: env!("CARGO_PKG_VERSION").into(),
+        seed,
+        started_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+        command,
+        ..Run::default()
+    }
+}
+
+/// One subject, with all that was seen of it.
+struct Tested<'a> {
+    subject: &'a EndpointSubject,
+    samples: &'a [Sample],
+    not_offered: Option<String>,
+}
+
+/// A target for each subject, with the references last.
+pub fn targets(
+    runner: &Runner<EndpointSubject>,
+    groups: &[Vec<Arc<EndpointSubject>>],
+    samples: &[Vec<Vec<Sample>>],
+) -> Vec<Target> {
+    let mut all = Vec::new();
+    for (group, samples) in groups.iter().zip(samples) {
+        all.extend(tested(group, samples));
+    }
+    let (references, checked): (Vec<Tested>, Vec<Tested>) = all
+        .into_iter()
+        .partition(|one| one.subject.setup.is_reference);
+    let references: Vec<(Tested, Vec<Decision>)> = references
+        .into_iter()
+        .map(|reference| {
+            let decisions = reference.decide(runner, None);
+            (reference, decisions)
+        })
+        .collect();
+
+    let mut targets = Vec::new();
+    for one in &checked {
+        let at_vendor = one.subject.dialect.at_vendor();
+        let reference = references
+            .iter()
+            .find(|(reference, _)| reference.subject.dialect == at_vendor);
+        let decisions = one.decide(runner, reference.map(|(_, decisions)| decisions.as_slice()));
+        targets.push(one.target(runner, &decisions));
+    }
+    for (reference, decisions) in &references {
+        targets.push(reference.target(runner, decisions));
+    }
+    targets
+}
+
+fn tested<'a>(group: &'a [Arc<EndpointSubject>], samples: &'a [Vec<Sample>]) -> Vec<Tested<'a>> {
+    let any_is_offered = group.iter().any(|subject| subject.is_offered());
+    let mut all = Vec::new();
+    for (subject, samples) in group.iter().zip(samples) {
+        // A dialect that the user named must work, and so must at least one of the others.
+        let setup = &subject.setup;
+        let may_be_absent = setup.is_reference || (any_is_offered && !setup.dialects_are_named);
+        let not_offered = subject.known().not_offered.clone();
+        all.push(Tested {
+            subject,
+            samples,
+            not_offered: not_offered.filter(|_| may_be_absent),
+        });
+    }
+    all
+}
+
+impl Tested<'_> {
+    fn decide(
+        &self,
+        runner: &Runner<EndpointSubject>,
+        reference: Option<&[Decision]>,
+    ) -> Vec<Decision> {
+        let mut policy = runner.policy();
+        policy.is_not_offered = self.not_offered.is_some();
+        decide(&runner.suite.rules(), self.samples, reference, &policy)
+    }
+
+    fn target(&self, runner: &Runner<EndpointSubject>, decisions: &[Decision]) -> Target {
+        let evidence = &runner.evidence;
+        let setup = &self.subject.setup;
+        let known = self.subject.known().clone();
+        let mut spent = self.subject.spent();
+        spent.latencies.sort();
+        let retries = spent.retries.iter().map(|retry| Retry {
+            cause: evidence.line(&retry.cause),
+            waited_ms: millis(Some(&retry.waited)),
+        });
+        Target {
+            name: evidence.line(&setup.name),
+            dialect: self.subject.dialect.to_string(),
+            url: evidence.line(setup.endpoint().address.url().as_str()),
+            model: evidence.line(known.route.model()),
+            way: setup.kind,
+            reference: setup.is_reference,
+            not_offered: self.not_offered.as_deref().map(|why| evidence.line(why)),
+            requests: spent.requests,
+            tokens: spent.tokens,
+            median_latency_ms: millis(spent.latencies.get(spent.latencies.len() / 2)),
+            longest_latency_ms: millis(spent.latencies.last()),
+            retries: retries.collect(),
+            route: known.tool_works.then(|| describe(&known.route, evidence)),
+            notes: known.notes.iter().map(|note| evidence.line(note)).collect(),
+            layers: layers(&runner.suite, self.subject, decisions, evidence),
+            ..Target::default()
+        }
+    }
+}
+
+fn millis(time: Option<&Duration>) -> u64 {
+    time.map_or(0, |time| time.as_millis() as u64)
+}
+
+/// The route with JSON to paste: how the tool is declared, and how a result is sent.
+fn describe(route: &Route, evidence: &Evidence) -> reports::Route {
+    let route = route.changed(|encoding| encoding.mode = Mode::default());
+    let tool = GeminiSettings {
+        injection_detection: true,
+        ..GeminiSettings::default()
+    };
+    let with_tool = Conversation::default().with_tool(tool);
+    let mut with_result = Conversation::default();
+    with_result.answer(vec![sample_result()]);
+
+    let mut flags = format!("--auth {}", route.auth);
+    if !route.dialect.capabilities().has_standard_tool {
+        let encoding = &route.encoding;
+        flags += &format!(
+            " --tool-spelling {} --result-form {}",
+            encoding.spelling, encoding.result_form
+        );
+    }
+    let path = route.dialect.encode(&with_tool, &route.encoding).path;
+    reports::Route {
+        url: evidence.line(route.url(&path).as_str()),
+        auth: route.auth.to_string(),
+        flags,
+        declaration: fields_that_carry(&route, &with_tool),
+        result: fields_that_carry(&route, &with_result),
+    }
+}
+
+fn sample_result() -> ToolResult {
+    let call = ToolCall {
+        id: Some("CALL_ID".into()),
+        name: "click".into(),
+        ..ToolCall::default()
+    };
+    let fields = json!({"url": "https://example.com/", ACKNOWLEDGEMENT: true});
+    let image = Image::from_base64("image/png", "PNG_AS_BASE64");
+    ToolResult::new(&call, &fields, Some(image))
+}
+
+/// The fields of its request that an empty conversation does not have.
+fn fields_that_carry(route: &Route, conversation: &Conversation) -> Value {
+    let encode = |conversation| route.dialect.encode(conversation, &route.encoding).body;
+    let empty = Conversation::default();
+    let usual = encode(&empty);
+    let mut fields = json::object(&encode(conversation));
+    fields.retain(|key, value| usual[key] != *value);
+    fields.into()
+}
