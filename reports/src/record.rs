@@ -170,11 +170,14 @@ impl Target {
 
     fn settle(&mut self) {
         for layer in &mut self.layers {
-            layer.settle();
+            match self.not_offered {
+                Some(_) => layer.settle_as_not_offered(),
+                None => layer.settle(),
+            }
         }
         let verdicts: Vec<Verdict> = self.layers.iter().map(|layer| layer.verdict).collect();
         let nothing_ran = verdicts.iter().all(|verdict| *verdict == Verdict::Skipped);
-        self.verdict = if self.not_offered.is_some() || nothing_ran {
+        self.verdict = if nothing_ran {
             Verdict::Skipped
         } else {
             Verdict::of_group(verdicts)
@@ -193,6 +196,15 @@ impl LayerResult {
             Verdict::Skipped
         } else {
             Verdict::of_group(self.checks.iter().map(|check| check.verdict))
+        };
+    }
+
+    /// A dialect that is not offered earns no pass, but an open or leaking one still counts.
+    fn settle_as_not_offered(&mut self) {
+        let worst = self.checks.iter().map(|check| check.verdict).max();
+        self.verdict = match worst {
+            Some(verdict @ (Verdict::Fail | Verdict::Inconclusive)) => verdict,
+            _ => Verdict::Skipped,
         };
     }
 
