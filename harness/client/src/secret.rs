@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::RwLock;
-use regex::Regex;
+use regex::{Captures, Regex};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::Url;
@@ -24,9 +24,16 @@ const SECRET_WORDS: [&str; 7] = [
 const KEY_PATTERN: &str =
     r"(?-u)\b(AIza[0-9A-Za-z_-]{35,}|ya29\.[0-9A-Za-z_.-]{30,}|sk-[0-9A-Za-z_-]{20,})";
 
+const KEY_IN_URL_PATTERN: &str =
+    r"(?i-u)((?:[?&]|&amp;|\\u0026)(?:api[_-]?)?key=)([0-9a-z_%+/-]{16,})";
+
 /// Shapes of real keys, masked even when nobody told us about them.
 static KEY_SHAPES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(KEY_PATTERN).expect("KEY_PATTERN is a valid regex"));
+
+/// A URL's `key` parameter, and its value. An operator's key may have any shape.
+static KEY_IN_URL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(KEY_IN_URL_PATTERN).expect("KEY_IN_URL_PATTERN is a valid regex"));
 
 #[derive(Clone, Debug)]
 pub struct Key(SecretString);
@@ -75,9 +82,22 @@ pub fn names_a_secret(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| name.contains(word)) || name.ends_with("token")
 }
 
-/// Whether `text` holds something shaped like a real key.
+/// Whether `text` holds something shaped like a real key, or a URL that carries one.
 pub fn holds_key_shape(text: &str) -> bool {
-    KEY_SHAPES.is_match(text)
+    let mut parameters = KEY_IN_URL.captures_iter(text);
+    KEY_SHAPES.is_match(text) || parameters.any(|found| !is_placeholder(&found[2]))
+}
+
+/// Words such as `YOUR_API_KEY_GOES_HERE` have no digit, and a real key nearly always has one.
+fn is_placeholder(value: &str) -> bool {
+    !value.contains(|letter: char| letter.is_ascii_digit())
+}
+
+fn mask_key_in_url(found: &Captures) -> String {
+    if is_placeholder(&found[2]) {
+        return found[0].to_owned();
+    }
+    format!("{}{MASK}", &found[1])
 }
 
 impl Redactor {
@@ -147,6 +167,9 @@ impl Redactor {
             if pattern.is_match(&text) {
                 text = pattern.replace_all(&text, MASK).into_owned();
             }
+        }
+        if KEY_IN_URL.is_match(&text) {
+            text = KEY_IN_URL.replace_all(&text, mask_key_in_url).into_owned();
         }
         text
     }
@@ -267,6 +290,26 @@ mod tests {
     fn an_unknown_key_is_masked_by_its_shape() {
         let text = format!("(AIza{})", "x".repeat(35));
         assert_eq!(Redactor::default().clean(&text), "([redacted])");
+    }
+
+    #[test]
+    fn a_key_of_any_shape_is_masked_and_found_in_a_url() {
+        for start in ["?key=", "?alt=sse&key=", r"?alt=sse\u0026api_key="] {
+            let text = format!("POST https://up.test/v1{start}operator-7f3a9c0d1e2b: 400");
+            let masked = format!("POST https://up.test/v1{start}[redacted]: 400");
+            assert_eq!(Redactor::default().clean(&text), masked);
+            assert!(holds_key_shape(&text));
+            assert!(!holds_key_shape(&masked));
+        }
+    }
+
+    #[test]
+    fn a_placeholder_in_a_url_is_not_a_key() {
+        for value in ["YOUR_API_KEY_GOES_HERE", "***", "AIza...9c0d"] {
+            let text = format!("call https://up.test/v1?key={value}");
+            assert_eq!(Redactor::default().clean(&text), text);
+            assert!(!holds_key_shape(&text));
+        }
     }
 
     #[test]
