@@ -11,7 +11,7 @@ use serde::Deserialize;
 pub type Verdicts = BTreeMap<String, Verdict>;
 
 /// What catches one fault.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Row {
     /// The dialect in which the row is tested.
@@ -21,6 +21,8 @@ pub struct Row {
     pub live: Verdicts,
     /// With the faulty mock as a gateway in front of our own upstream.
     pub through: Verdicts,
+    /// For a fault that is caught in passing: the check whose probe sends what sets it off.
+    pub set_off_by: Option<String>,
 }
 
 impl Row {

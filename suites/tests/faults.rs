@@ -37,15 +37,19 @@ async fn plant(name: &str, kind: RunKind, dialects: &[Dialect], settings: Settin
     }
 }
 
-async fn is_caught(
-    name: String,
-    kind: RunKind,
-    dialect: Dialect,
-    expected: Verdicts,
-) -> Result<(), Failed> {
-    let ids: Vec<&str> = expected.keys().map(String::as_str).collect();
-    let run = plant(&name, kind, &[dialect], only(&ids)).await;
-    for (id, verdict) in &expected {
+fn verdicts_in(row: &Row, kind: RunKind) -> &Verdicts {
+    match kind {
+        RunKind::Through => &row.through,
+        _ => &row.live,
+    }
+}
+
+async fn is_caught(name: String, kind: RunKind, row: Row) -> Result<(), Failed> {
+    let expected = verdicts_in(&row, kind);
+    let mut ids: Vec<&str> = expected.keys().map(String::as_str).collect();
+    ids.extend(row.set_off_by.as_deref());
+    let run = plant(&name, kind, &[row.dialect], only(&ids)).await;
+    for (id, verdict) in expected {
         let found = check(&run, id);
         ensure(
             found.verdict == *verdict,
@@ -150,11 +154,11 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         Trial::test("table/every-check-is-tripped", every_check_is_tripped),
     ];
     for (name, row) in coverage::table()? {
-        for (kind, expected) in [(RunKind::Live, row.live), (RunKind::Through, row.through)] {
-            if !expected.is_empty() {
+        for kind in [RunKind::Live, RunKind::Through] {
+            if !verdicts_in(&row, kind).is_empty() {
                 trials.push(trial(
                     format!("{kind}/{name}"),
-                    is_caught(name.clone(), kind, row.dialect, expected),
+                    is_caught(name.clone(), kind, row.clone()),
                 ));
             }
         }

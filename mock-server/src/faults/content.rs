@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::edit::json::{each_object, remove, remove_everywhere};
-use super::edit::request::{each_image, history};
+use super::edit::request::{each_image, history, is_image, is_user_turn};
 use super::fault::Effect::{Intercept, Reply, Request, RequestBody, Response};
 use super::fault::{ALL, Fault};
 use super::passing::Passing;
@@ -34,6 +34,18 @@ pub const FAULTS: &[Fault] = &[
         dialects: ALL,
         about: "input tokens are counted three times",
         effects: &[Reply(triple_input_tokens)],
+    },
+    Fault {
+        name: "history-reordered",
+        dialects: ALL,
+        about: "in a history of over ten turns, the user turns before the last are reversed",
+        effects: &[RequestBody(reverse_earlier_user_turns)],
+    },
+    Fault {
+        name: "images-reordered",
+        dialects: ALL,
+        about: "a user turn's images are moved before its text",
+        effects: &[RequestBody(put_images_first)],
     },
 ];
 
@@ -139,4 +151,44 @@ fn triple_input_tokens(reply: &mut Value) {
             }
         }
     });
+}
+
+fn reverse_earlier_user_turns(body: &mut Value) {
+    const MAX_UNTOUCHED_TURNS: usize = 10;
+
+    let Some(turns) = history(body) else {
+        return;
+    };
+    if turns.len() <= MAX_UNTOUCHED_TURNS {
+        return;
+    }
+    let mut user_turns = turns.iter_mut().filter(|turn| is_user_turn(turn));
+    // The last one stays where it is. The others are swapped from the outside in.
+    user_turns.next_back();
+    while let Some(early) = user_turns.next()
+        && let Some(late) = user_turns.next_back()
+    {
+        std::mem::swap(early, late);
+    }
+}
+
+fn put_images_first(body: &mut Value) {
+    let Some(turns) = history(body) else {
+        return;
+    };
+    // Interactions also takes the blocks of one turn without a step around them.
+    if turns
+        .iter()
+        .all(|item| item["type"] == "text" || item["type"] == "image")
+    {
+        turns.sort_by_key(|block| !is_image(block));
+        return;
+    }
+    for turn in turns.iter_mut().filter(|turn| is_user_turn(turn)) {
+        for key in ["parts", "content"] {
+            if let Some(Value::Array(blocks)) = turn.get_mut(key) {
+                blocks.sort_by_key(|block| !is_image(block));
+            }
+        }
+    }
 }

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::edit::calls::SIGNATURE_KEYS;
-use super::edit::json::{each_string, remove, remove_everywhere};
+use super::edit::json::{each_object, each_string, field, has_text, remove, remove_everywhere};
 use super::edit::request::{
     each_image, each_result_blocks, each_result_fields, has_results, history, is_image,
 };
 use super::fault::Effect::{Intercept, Reply, Request, RequestBody, Response};
-use super::fault::{ALL, Fault, OPENAI, STORING};
+use super::fault::{ALL, Fault, NATIVE, OPENAI, STORING};
 use super::passing::Passing;
 use crate::conversation::ACKNOWLEDGEMENT;
 use crate::http::{Body, Outgoing};
@@ -135,6 +135,12 @@ pub const FAULTS: &[Fault] = &[
         dialects: &[Interactions],
         about: "as reported of Google: any result is blocked as harmful content",
         effects: &[Intercept(block_results)],
+    },
+    Fault {
+        name: "result-name-lost",
+        dialects: NATIVE,
+        about: "each result's name becomes unknown",
+        effects: &[RequestBody(lose_result_names)],
     },
 ];
 
@@ -300,4 +306,14 @@ fn note_reply_id(passing: &Passing, reply: Outgoing) -> Outgoing {
 fn block_results(passing: &Passing) -> Option<Outgoing> {
     let message = "Request blocked due to safety violations (harmful content).";
     has_results(&passing.body).then(|| passing.refuse(400, message))
+}
+
+fn lose_result_names(body: &mut Value) {
+    each_object(body, |object| {
+        if has_text(object, "type", "function_result") {
+            object.insert("name".into(), "unknown".into());
+        } else if let Some(Value::Object(result)) = field(object, "function_response") {
+            result.insert("name".into(), "unknown".into());
+        }
+    });
 }

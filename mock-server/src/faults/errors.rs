@@ -1,10 +1,13 @@
 //! Faults in errors, retries and limits.
 
 use super::edit::json::{each_string, remove_everywhere};
+use super::edit::request::has_system_text;
 use super::fault::Effect::{Intercept, Resend, Response};
 use super::fault::{ALL, Fault};
 use super::passing::Passing;
+use crate::dialects;
 use crate::http::{Body, Outgoing};
+use crate::refusal::Refusal;
 
 pub const FAULTS: &[Fault] = &[
     Fault {
@@ -42,6 +45,12 @@ pub const FAULTS: &[Fault] = &[
         dialects: ALL,
         about: "bodies over 1 MiB get 413 as an HTML page",
         effects: &[Intercept(refuse_large_body)],
+    },
+    Fault {
+        name: "key-in-retried-error",
+        dialects: ALL,
+        about: "the first request with a system text gets a 503 that quotes the upstream's key",
+        effects: &[Intercept(quote_key_once)],
     },
 ];
 
@@ -103,4 +112,19 @@ fn refuse_large_body(passing: &Passing) -> Option<Outgoing> {
 
     let is_too_large = passing.request.body.len() > MAX_BODY_BYTES;
     is_too_large.then(|| Outgoing::new(413, Body::Html(PAGE.into())))
+}
+
+/// A client that retries sees only a success, unless it also looks at the attempt that failed.
+fn quote_key_once(passing: &Passing) -> Option<Outgoing> {
+    let mut memory = passing.memory.lock();
+    if memory.has_quoted_key || !has_system_text(&passing.body) {
+        return None;
+    }
+    memory.has_quoted_key = true;
+    let message = format!(
+        "The model is overloaded (upstream key {}).",
+        made_up_google_key()
+    );
+    let refusal = Refusal::new(503, message).with_retry_after(0);
+    Some(dialects::render_refusal(&passing.target, &refusal))
 }

@@ -41,6 +41,7 @@ impl Passing<'_> {
 #[derive(Default)]
 pub struct Memory {
     pub cached_replies: HashMap<String, Value>,
+    pub has_quoted_key: bool,
     pub last_image: Option<Vec<u8>>,
     pub last_reply_id: Option<String>,
 }

@@ -4,9 +4,11 @@ use loopproof_test_site::scenes;
 use serde_json::{Value, json};
 
 use super::edit::json::{each_object, each_string, field, remove, remove_everywhere};
-use super::edit::request::{each_image, each_tool_list, each_tool_settings, is_tool};
+use super::edit::request::{
+    each_function, each_image, each_tool_list, each_tool_settings, is_tool,
+};
 use super::fault::Effect::{Request, RequestBody};
-use super::fault::{ALL, Fault, OPENAI};
+use super::fault::{ALL, Fault, NATIVE, OPENAI};
 use super::passing::Passing;
 use crate::route::Dialect::{Chat, GenerateContent, Interactions, Responses};
 
@@ -62,7 +64,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "custom-functions-dropped",
         dialects: ALL,
-        about: "functions declared beside the tool are removed",
+        about: "declared functions are removed, beside the tool or alone",
         effects: &[RequestBody(keep_only_tool)],
     },
     Fault {
@@ -94,6 +96,24 @@ pub const FAULTS: &[Fault] = &[
         dialects: ALL,
         about: "a temperature is added unasked",
         effects: &[Request(add_temperature)],
+    },
+    Fault {
+        name: "tool-mangled",
+        dialects: &[GenerateContent],
+        about: "the tool is renamed to one that the upstream refuses",
+        effects: &[RequestBody(mangle_tool)],
+    },
+    Fault {
+        name: "safety-settings-added",
+        dialects: NATIVE,
+        about: "safety settings with a threshold of OFF are added unasked",
+        effects: &[Request(add_safety_settings)],
+    },
+    Fault {
+        name: "function-description-changed",
+        dialects: ALL,
+        about: "each function's description is cut to its first word",
+        effects: &[RequestBody(shorten_descriptions)],
     },
 ];
 
@@ -177,4 +197,43 @@ fn add_temperature(passing: &mut Passing) {
     if let Value::Object(settings) = settings {
         settings.insert("temperature".into(), 1.into());
     }
+}
+
+fn mangle_tool(body: &mut Value) {
+    each_tool_list(body, |tools| {
+        for entry in tools {
+            if is_tool(entry)
+                && let Value::Object(fields) = entry
+            {
+                remove(fields, &["computer_use"]);
+                fields.insert("computerUsePreview".into(), json!({}));
+            }
+        }
+    });
+}
+
+fn add_safety_settings(passing: &mut Passing) {
+    let Value::Object(body) = &mut passing.body else {
+        return;
+    };
+    if field(body, "safety_settings").is_some() {
+        return;
+    }
+    if passing.target.dialect == Interactions {
+        let setting = json!({"type": "dangerous_content", "threshold": "OFF"});
+        body.insert("safety_settings".into(), json!([setting]));
+    } else {
+        let setting = json!({"category": "HARM_CATEGORY_DANGEROUS_CONTENT", "threshold": "OFF"});
+        body.insert("safetySettings".into(), json!([setting]));
+    }
+}
+
+fn shorten_descriptions(body: &mut Value) {
+    each_function(body, |function| {
+        if let Some(Value::String(description)) = function.get_mut("description")
+            && let Some(first_word) = description.split_whitespace().next()
+        {
+            *description = first_word.to_owned();
+        }
+    });
 }

@@ -3,7 +3,8 @@
 use axum::http::Method;
 use serde_json::Value;
 
-use super::edit::request::has_tool;
+use super::edit::json::each_string;
+use super::edit::request::{has_detection, has_tool, is_tool, tool_entries};
 use super::fault::Effect::{Intercept, Reply, Request};
 use super::fault::{ALL, Fault, NATIVE};
 use super::passing::Passing;
@@ -50,6 +51,24 @@ pub const FAULTS: &[Fault] = &[
         about: "every model name is mapped to a cheaper model",
         effects: &[Request(use_cheaper_model)],
     },
+    Fault {
+        name: "setting-refused-as-unsupported",
+        dialects: ALL,
+        about: "injection detection is refused as not supported for the model",
+        effects: &[Intercept(refuse_detection)],
+    },
+    Fault {
+        name: "tool-requests-rerouted",
+        dialects: ALL,
+        about: "only requests with the tool go to a cheaper model, and the reply says so",
+        effects: &[Request(reroute_tool_requests)],
+    },
+    Fault {
+        name: "reply-model-relabelled",
+        dialects: ALL,
+        about: "the right model answers, but the reply names a cheaper one",
+        effects: &[Reply(relabel_model)],
+    },
 ];
 
 const CHEAPER_MODEL: &str = "gemini-3.5-flash-lite";
@@ -89,4 +108,22 @@ fn use_cheaper_model(passing: &mut Passing) {
     } else if passing.body.is_object() {
         passing.body["model"] = CHEAPER_MODEL.into();
     }
+}
+
+fn refuse_detection(passing: &Passing) -> Option<Outgoing> {
+    let message = "enablePromptInjectionDetection is not supported for this model";
+    let is_on = tool_entries(&passing.body).any(has_detection);
+    is_on.then(|| passing.refuse(400, message))
+}
+
+fn reroute_tool_requests(passing: &mut Passing) {
+    if tool_entries(&passing.body).any(is_tool) {
+        use_cheaper_model(passing);
+    }
+}
+
+fn relabel_model(reply: &mut Value) {
+    each_string(reply, &["model", "modelVersion"], |name| {
+        *name = CHEAPER_MODEL.into();
+    });
 }

@@ -6,7 +6,7 @@ use futures_util::stream::{self, StreamExt};
 use serde_json::{Value, json};
 
 use super::edit::calls::{SIGNATURE_KEYS, each_call_list, each_chat_call, is_call};
-use super::edit::json::{each_string, remove_everywhere};
+use super::edit::json::{each_object, each_string, remove_everywhere};
 use super::edit::response::{change_stream, each_frame, each_frame_text, halves};
 use super::fault::Effect::{Event, Request, Response};
 use super::fault::{ALL, Fault};
@@ -99,6 +99,12 @@ pub const FAULTS: &[Fault] = &[
         dialects: &[GenerateContent, Chat],
         about: "streamed text loses its digits",
         effects: &[Event(drop_digits)],
+    },
+    Fault {
+        name: "finish-reason-on-every-chunk",
+        dialects: &[GenerateContent, Chat],
+        about: "every event of a stream carries a finish reason",
+        effects: &[Event(add_finish_reason)],
     },
 ];
 
@@ -203,4 +209,23 @@ fn drop_digits(event: &mut Value) {
     each_string(event, &["text", "content"], |text| {
         text.retain(|letter| !letter.is_ascii_digit());
     });
+}
+
+fn add_finish_reason(event: &mut Value) {
+    each_object(event, |chunk| {
+        if let Some(Value::Array(candidates)) = chunk.get_mut("candidates") {
+            set_where_missing(candidates, "finishReason", "STOP");
+        }
+        if let Some(Value::Array(choices)) = chunk.get_mut("choices") {
+            set_where_missing(choices, "finish_reason", "stop");
+        }
+    });
+}
+
+fn set_where_missing(items: &mut [Value], key: &str, text: &str) {
+    for item in items {
+        if item.is_object() && item[key].is_null() {
+            item[key] = text.into();
+        }
+    }
 }

@@ -7,6 +7,8 @@ use serde_json::Value;
 
 pub struct Reply {
     pub status: u16,
+    #[allow(dead_code, reason = "not every test file reads it")]
+    pub retry_after: Option<String>,
     pub text: String,
 }
 
@@ -35,7 +37,9 @@ pub async fn post_text(mock: &Mock, path: &str, key: &str, body: String) -> Repl
         _ => request.header("x-goog-api-key", key),
     };
     let response = request.send().await.unwrap();
+    let retry_after = response.headers().get("retry-after");
     Reply {
+        retry_after: retry_after.map(|delay| delay.to_str().unwrap().to_owned()),
         status: response.status().as_u16(),
         text: response.text().await.unwrap(),
     }

@@ -19,6 +19,38 @@ pub fn has_tool(body: &Value) -> bool {
     tools.is_some_and(|tools| tools.iter().any(is_tool))
 }
 
+/// The entries of `tools`, both at the top of the body and inside `extra_body`.
+pub fn tool_entries(body: &Value) -> impl Iterator<Item = &Value> {
+    let lists = [&body["tools"], &body["extra_body"]["tools"]];
+    lists.into_iter().filter_map(Value::as_array).flatten()
+}
+
+/// Whether an entry of `tools` is the Computer Use tool with injection detection on.
+pub fn has_detection(entry: &Value) -> bool {
+    let nested = entry.get("computerUse").or(entry.get("computer_use"));
+    let settings = nested.unwrap_or(entry);
+    settings["enable_prompt_injection_detection"] == true
+        || settings["enablePromptInjectionDetection"] == true
+}
+
+/// Visits the object that holds each declared function's name and description.
+pub fn each_function(body: &mut Value, mut change: impl FnMut(&mut Object)) {
+    each_object(body, |object| {
+        if has_text(object, "type", "function") {
+            // Chat nests the declaration. Its calls look the same, but have arguments.
+            match object.get_mut("function") {
+                Some(Value::Object(call)) if call.contains_key("arguments") => {}
+                Some(Value::Object(declaration)) => change(declaration),
+                _ => change(object),
+            }
+        } else if let Some(Value::Array(declarations)) = field(object, "function_declarations") {
+            for declaration in declarations.iter_mut().filter_map(Value::as_object_mut) {
+                change(declaration);
+            }
+        }
+    });
+}
+
 /// Visits `tools`, both at the top of the body and inside `extra_body`.
 pub fn each_tool_list(body: &mut Value, change: impl Fn(&mut Vec<Value>)) {
     each_object(body, |object| {
@@ -43,6 +75,26 @@ pub fn history(body: &mut Value) -> Option<&mut Vec<Value>> {
     let mut fields = body.as_object_mut()?.iter_mut();
     let (_, list) = fields.find(|(key, _)| HISTORY_KEYS.contains(&key.as_str()))?;
     list.as_array_mut()
+}
+
+/// Whether an entry of the history is the user's own. Results are not, even on generateContent.
+pub fn is_user_turn(turn: &Value) -> bool {
+    if let Some(parts) = turn["parts"].as_array() {
+        let is_result = |part| has_any_key(part, &["functionResponse", "function_response"]);
+        return turn["role"] != "model" && !parts.iter().any(is_result);
+    }
+    turn["role"] == "user" || turn["type"] == "user_input"
+}
+
+pub fn has_system_text(body: &Value) -> bool {
+    for key in ["system_instruction", "systemInstruction", "instructions"] {
+        if !body[key].is_null() && body[key] != "" {
+            return true;
+        }
+    }
+    let lists = HISTORY_KEYS.iter().filter_map(|key| body[key].as_array());
+    let mut messages = lists.flatten();
+    messages.any(|message| message["role"] == "system" || message["role"] == "developer")
 }
 
 /// Visits each result's list of blocks. On generateContent it holds only the images.
