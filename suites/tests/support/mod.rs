@@ -1,6 +1,8 @@
 //! Runs the suite against a mock with planted faults.
 #![allow(dead_code, clippy::unwrap_used)]
 
+pub mod relay;
+
 use std::net::{SocketAddr, TcpListener};
 
 use loopproof_client::secret::Key;

@@ -1,0 +1,74 @@
+//! A relay on loopback whose behaviour a test writes itself, for faults that the mock lacks.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::{Body, to_bytes};
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioExecutor;
+use serde_json::json;
+use tokio::net::TcpListener;
+
+/// A request on its way through the relay.
+pub struct Passing {
+    pub path: String,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+/// May change the request. If it gives a response, the request goes no further.
+type Edit = dyn Fn(&mut Passing) -> Option<Response> + Send + Sync;
+
+struct Relay {
+    upstream: String,
+    client: Client<HttpConnector, Body>,
+    edit: Box<Edit>,
+}
+
+/// Starts a relay in front of `upstream`, and gives its URL.
+pub async fn relay(
+    upstream: String,
+    edit: impl Fn(&mut Passing) -> Option<Response> + Send + Sync + 'static,
+) -> String {
+    let relay = Relay {
+        upstream,
+        client: Client::builder(TokioExecutor::new()).build_http(),
+        edit: Box::new(edit),
+    };
+    let app = Router::new().fallback(pass_on).with_state(Arc::new(relay));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(async move { axum::serve(listener, app).await });
+    url
+}
+
+/// An error that asks for no wait before a retry.
+pub fn refusal(status: u16, message: &str) -> Response {
+    let status = StatusCode::from_u16(status).unwrap();
+    let body = json!({"error": {"code": status.as_u16(), "message": message}});
+    (status, [(header::RETRY_AFTER, "0")], axum::Json(body)).into_response()
+}
+
+async fn pass_on(State(relay): State<Arc<Relay>>, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    let body = to_bytes(body, usize::MAX).await.unwrap();
+    let mut passing = Passing {
+        path: head.uri.to_string(),
+        headers: head.headers,
+        body: String::from_utf8(body.to_vec()).unwrap(),
+    };
+    if let Some(response) = (relay.edit)(&mut passing) {
+        return response;
+    }
+    passing.headers.remove(header::CONTENT_LENGTH);
+    let url = format!("{}{}", relay.upstream, passing.path);
+    let mut request = Request::new(Body::from(passing.body));
+    *request.method_mut() = head.method;
+    *request.uri_mut() = url.parse().unwrap();
+    *request.headers_mut() = passing.headers;
+    relay.client.request(request).await.unwrap().into_response()
+}
