@@ -288,3 +288,28 @@ fn the_upstreams_own_tokens_must_come_back() {
         ["serious Signature rewritten"]
     );
 }
+
+#[test]
+fn an_edit_to_one_of_many_like_results_is_not_taken_for_a_shift() {
+    let results = |acknowledged: usize, has_ids: bool| {
+        let mut parts = Vec::new();
+        for (index, name) in ["click", "type", "scroll", "wait"].iter().enumerate() {
+            let mut result = json!({"name": name, "response": {"url": "https://a.test/"}});
+            if has_ids {
+                result["id"] = json!(format!("call-{index}"));
+            }
+            if index == acknowledged {
+                result["response"]["safety_acknowledgement"] = json!(true);
+            }
+            parts.push(json!({"functionResponse": result}));
+        }
+        let body = json!({"contents": [{"role": "user", "parts": parts}]});
+        read(GenerateContent, &body)
+    };
+    for has_ids in [true, false] {
+        let sent = results(0, has_ids);
+        let arrived = results(usize::MAX, has_ids);
+        let found = diff_requests(&sent, &arrived, Dialects::Same);
+        assert_eq!(summary(&found), ["serious Acknowledgement lost"]);
+    }
+}

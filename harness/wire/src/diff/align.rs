@@ -1,6 +1,6 @@
 //! Finds which item that arrived stands for which item that was sent, keeping their order.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 use std::mem::discriminant;
 
@@ -31,8 +31,10 @@ struct Gap {
 
 /// In the order of what was sent, with what was added at the end.
 pub fn align(sent: &[Item], arrived: &[Item]) -> Vec<Pair> {
-    let sent_prints: Vec<String> = sent.iter().map(fingerprint).collect();
-    let arrived_prints: Vec<String> = arrived.iter().map(fingerprint).collect();
+    let shared = shared_labels(sent, arrived);
+    let print = |item: &Item| fingerprint(item, &shared);
+    let sent_prints: Vec<String> = sent.iter().map(print).collect();
+    let arrived_prints: Vec<String> = arrived.iter().map(print).collect();
     let (mut pairs, mut gaps) = match_in_order(&sent_prints, &arrived_prints);
 
     let mut strays = Gap::default();
@@ -75,9 +77,20 @@ pub fn align(sent: &[Item], arrived: &[Item]) -> Vec<Pair> {
     pairs
 }
 
-fn fingerprint(item: &Item) -> String {
+/// The results of one turn are often alike. Labels tell them apart, if the gateway kept them.
+fn shared_labels<'a>(sent: &'a [Item], arrived: &'a [Item]) -> HashSet<&'a str> {
+    let sent_labels: HashSet<&str> = sent.iter().flat_map(Item::labels).collect();
+    let arrived_labels = arrived.iter().flat_map(Item::labels);
+    arrived_labels
+        .filter(|label| sent_labels.contains(label))
+        .collect()
+}
+
+fn fingerprint(item: &Item, shared: &HashSet<&str>) -> String {
     let kind = discriminant(&item.content);
-    format!("{:?} {kind:?} {}", item.role, item.meaning())
+    let labels = item.labels().filter(|label| shared.contains(label));
+    let labels: Vec<&str> = labels.collect();
+    format!("{:?} {kind:?} {labels:?} {}", item.role, item.meaning())
 }
 
 /// The longest run of equal items in the same order, and the gaps that it leaves.

@@ -54,6 +54,16 @@ impl Item {
         }
     }
 
+    /// What tells the item from others that say the same: its id, and a result's name.
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        let labels = match &self.content {
+            Content::Call(call) => [call.id.as_deref(), None],
+            Content::Result(result) => [result.call_id.as_deref(), result.name.as_deref()],
+            _ => [None, None],
+        };
+        labels.into_iter().flatten()
+    }
+
     fn answered_id(&self) -> Option<&str> {
         match &self.content {
             Content::Result(result) => result.call_id.as_deref(),
