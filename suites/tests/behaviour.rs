@@ -308,6 +308,14 @@ async fn a_blocked_check_points_to_the_root_cause() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_lost_call_is_the_root_cause_and_not_the_text_that_took_its_place() {
+    let config = faulty(&["call-returned-as-text"]);
+    let run = through(config, &[GenerateContent], only(WITHOUT_BROWSER)).await;
+    let root = check(&run, YIELDS_ACTION).blocked_by.as_deref();
+    assert_eq!(root, Some("protocol/wire/actions-intact"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_gateway_that_points_elsewhere_proves_nothing() {
     let elsewhere = mock(Config::default()).await;
     let place = Place::Through(endpoint(&elsewhere.url()), unused_address());

@@ -10,9 +10,15 @@ use loopproof_wire::diff::{Class, Difference, Direction, Topic};
 use crate::ids::check_for;
 
 pub fn report_differences(exchange: &Arc<Exchange>, log: &Log) {
-    // In the order in which they were found, since the first explains the others.
+    // The first difference explains the others. The request comes before its reply, and a lost
+    // call before whatever took its place.
+    let mut in_order: Vec<&Difference> = exchange.differences.iter().collect();
+    in_order.sort_by_key(|difference| {
+        let is_lost_call = difference.topic == Topic::Call && difference.class == Class::Lost;
+        (difference.direction == Direction::Reply, !is_lost_call)
+    });
     let mut by_check: Vec<(CheckId, Vec<&Difference>)> = Vec::new();
-    for difference in &exchange.differences {
+    for difference in in_order {
         let check = check_for(difference.topic);
         match by_check.iter_mut().find(|(known, _)| *known == check) {
             Some((_, differences)) => differences.push(difference),
