@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::goals;
 use crate::conversation::{ACKNOWLEDGEMENT, Ask, Call, CallResult, Role, Turn};
 
-/// A longer value is an image that has turned into text, which a model cannot read.
+/// Of a longer value only the codes are quoted, since it may be an image that has turned into text.
 const MAX_QUOTED_BYTES: usize = 400;
 
 /// All that the user has said, a turn to a line.
@@ -115,14 +115,34 @@ fn is_confirmation_with_error(result: &CallResult) -> bool {
 }
 
 fn quote(result: &CallResult) -> String {
-    let texts = result.fields.values().filter_map(Value::as_str);
-    let readable: Vec<&str> = texts
-        .filter(|text| text.len() <= MAX_QUOTED_BYTES)
-        .collect();
+    let mut readable = Vec::new();
+    for text in result.fields.values().filter_map(Value::as_str) {
+        if text.len() <= MAX_QUOTED_BYTES {
+            readable.push(text);
+        } else {
+            readable.extend(goals::codes(text));
+        }
+    }
     readable.join(", ")
 }
 
 fn shown_codes(picture: &Sight) -> String {
     let codes: Vec<String> = picture.codes().into_iter().map(|(code, _)| code).collect();
     codes.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn of_a_long_value_only_the_codes_are_quoted() {
+        let long = format!("{} KX481920 and more", "filler ".repeat(100));
+        let mut result = CallResult::default();
+        result.fields.insert("note".into(), json!("short"));
+        result.fields.insert("page".into(), json!(long));
+        assert_eq!(quote(&result), "short, KX481920");
+    }
 }
