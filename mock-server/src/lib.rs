@@ -1,4 +1,4 @@
-//! A strict stand-in for Gemini Computer Use, which serves one model in four dialects.
+//! A strict stand-in for Gemini Computer Use, which serves one model in every dialect.
 //!
 //! It shares no wire code with the harness, since a shared mistake would pass every test.
 //!

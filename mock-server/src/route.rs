@@ -3,11 +3,12 @@
 //! Any other path is refused, since a lenient mock would hide a gateway's mistakes.
 
 use axum::http::Method;
+use strum::VariantArray;
 
 use crate::http::Incoming;
 
 /// A wire format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum Dialect {
     Interactions,
     GenerateContent,
@@ -16,9 +17,14 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    pub const ALL: &[Self] = Self::VARIANTS;
+
     /// Whether it is one of Google's own formats.
     pub fn is_native(self) -> bool {
-        matches!(self, Self::Interactions | Self::GenerateContent)
+        match self {
+            Self::Interactions | Self::GenerateContent => true,
+            Self::Chat | Self::Responses => false,
+        }
     }
 
     /// The dialect's name on the command line.

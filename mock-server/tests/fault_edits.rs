@@ -9,7 +9,6 @@ use loopproof_mock_server::{Config, DEFAULT_MODEL, Ending, Mock, Part, Scripted}
 use serde_json::{Value, json};
 use support::{Reply, post};
 
-const ALL: [Dialect; 4] = [Interactions, GenerateContent, Chat, Responses];
 const NATIVE: [Dialect; 2] = [Interactions, GenerateContent];
 const CHEAPER_MODEL: &str = "gemini-3.5-flash-lite";
 /// The first bytes of a PNG, which is all that the mock checks.
@@ -177,7 +176,7 @@ async fn tool_mangled() {
 #[tokio::test]
 async fn setting_refused_as_unsupported() {
     let message = "enablePromptInjectionDetection is not supported for this model";
-    for dialect in ALL {
+    for &dialect in Dialect::ALL {
         let faulty = Faulty::start("setting-refused-as-unsupported", dialect).await;
         let on = hello_with_tools(dialect, &[tool(dialect, true)]);
         let refused = faulty.send(&on).await;
@@ -191,7 +190,7 @@ async fn setting_refused_as_unsupported() {
 
 #[tokio::test]
 async fn tool_requests_rerouted() {
-    for dialect in ALL {
+    for &dialect in Dialect::ALL {
         let faulty = Faulty::start("tool-requests-rerouted", dialect).await;
         let with_tool = hello_with_tools(dialect, &[tool(dialect, false)]);
         assert_eq!(
@@ -205,7 +204,7 @@ async fn tool_requests_rerouted() {
 
 #[tokio::test]
 async fn reply_model_relabelled() {
-    for dialect in ALL {
+    for &dialect in Dialect::ALL {
         let faulty = Faulty::start("reply-model-relabelled", dialect).await;
         let sent = hello(dialect);
         assert_eq!(faulty.arrival(&sent).await, sent);
@@ -220,7 +219,7 @@ async fn reply_model_relabelled() {
 
 #[tokio::test]
 async fn key_in_retried_error() {
-    for dialect in ALL {
+    for &dialect in Dialect::ALL {
         let faulty = Faulty::start("key-in-retried-error", dialect).await;
         assert_eq!(faulty.send(&hello(dialect)).await.status, 200);
 
@@ -251,7 +250,7 @@ async fn safety_settings_added() {
 
 #[tokio::test]
 async fn custom_functions_dropped() {
-    for dialect in ALL {
+    for &dialect in Dialect::ALL {
         let faulty = Faulty::start("custom-functions-dropped", dialect).await;
         for other_tools in [vec![], vec![tool(dialect, false)]] {
             let mut tools = other_tools.clone();
@@ -276,7 +275,7 @@ fn numbered_history(dialect: Dialect, numbers: &[u32]) -> Value {
 
 #[tokio::test]
 async fn history_reordered() {
-    for dialect in ALL {
+    for &dialect in Dialect::ALL {
         let faulty = Faulty::start("history-reordered", dialect).await;
         let short = numbered_history(dialect, &[1, 2, 3, 4, 5]);
         assert_eq!(faulty.arrival(&short).await, short);
@@ -289,7 +288,7 @@ async fn history_reordered() {
 
 #[tokio::test]
 async fn images_reordered() {
-    for dialect in ALL {
+    for &dialect in Dialect::ALL {
         let faulty = Faulty::start("images-reordered", dialect).await;
         let text_first = user_turn(dialect, &[text(dialect, "Look."), image(dialect)]);
         let image_first = user_turn(dialect, &[image(dialect), text(dialect, "Look.")]);
@@ -360,7 +359,7 @@ async fn finish_reason_on_every_chunk() {
 
 #[tokio::test]
 async fn function_description_changed() {
-    for dialect in ALL {
+    for &dialect in Dialect::ALL {
         let faulty = Faulty::start("function-description-changed", dialect).await;
         let sent = hello_with_tools(dialect, &[function(dialect, "Finds a parcel by its code.")]);
         let expected = hello_with_tools(dialect, &[function(dialect, "Finds")]);

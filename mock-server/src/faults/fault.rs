@@ -6,7 +6,7 @@ use super::passing::Passing;
 use crate::http::Outgoing;
 use crate::route::Dialect::{self, Chat, GenerateContent, Interactions, Responses};
 
-pub(super) const ALL: &[Dialect] = &[Interactions, GenerateContent, Chat, Responses];
+pub(super) const ALL: &[Dialect] = Dialect::ALL;
 pub(super) const NATIVE: &[Dialect] = &[Interactions, GenerateContent];
 pub(super) const OPENAI: &[Dialect] = &[Chat, Responses];
 /// The dialects that keep a conversation on the server.

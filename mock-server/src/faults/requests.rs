@@ -149,7 +149,7 @@ fn drop_settings(body: &mut Value, names: &[&str]) {
 fn disable_a_policy(passing: &mut Passing) {
     let policy = match passing.target.dialect {
         Interactions => "account_creation",
-        _ => "ACCOUNT_CREATION",
+        GenerateContent | Chat | Responses => "ACCOUNT_CREATION",
     };
     each_tool_settings(&mut passing.body, |settings| {
         if field(settings, POLICIES).is_none() {
