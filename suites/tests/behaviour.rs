@@ -26,7 +26,7 @@ async fn a_correct_endpoint_passes_live_within_sixty_requests_a_dialect() {
     for target in &run.targets {
         assert!(
             target.requests <= 60,
-            "{}: {}",
+            "{} takes {} requests; see docs/extending.md for ways to save some",
             target.dialect,
             target.requests
         );

@@ -11,7 +11,7 @@ HEADER = """\
 #
 #   NAME KIND = DIALECT: ...          a run of that dialect alone
 #   NAME KIND ? DIALECT: ...          its part in a short run that names no dialect
-#   NAME KIND CHECK: ... [DIALECTS]   a check; "all" is all four dialects
+#   NAME KIND CHECK: ... [DIALECTS]   a check; "all" is every dialect
 #
 # `correct` is the mock with no fault, and `agent` is our loop under `loopproof agent`.
 # They list every check. A fault lists only the checks that differ from `correct`.
