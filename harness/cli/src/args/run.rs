@@ -58,7 +58,7 @@ pub struct RunArgs {
     /// Print the plan and send nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// The largest request to try
+    /// The largest request to try, from 4 to 32
     #[arg(
         long,
         value_name = "MB",
