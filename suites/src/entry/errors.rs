@@ -35,7 +35,8 @@ const NO_SECRET: Check = Check {
     grade: Grade::Ours,
     requirement: "No error, reply or header holds a key.",
     impact: "Keys end up in logs, or with people who should not have them.",
-    advice: "Remove keys and upstream URLs from error messages, and replace the key that leaked.",
+    advice: "Remove keys and upstream URLs from errors, replies and headers, \
+        and replace the key that leaked.",
 };
 
 /// A request with a corrupt image, sent both ways.
@@ -126,10 +127,5 @@ fn an_error_was_seen(probe: &InvalidRequest) -> Observation {
 
 fn leaked_key(exchange: &Exchange) -> Option<Observation> {
     let text = exchange.leak.as_ref()?;
-    let what = if exchange.reply.is_ok() {
-        "a reply"
-    } else {
-        "an error message"
-    };
-    Some(Observation::violated(format!("{what} holds a key")).at("the response", "no key", text))
+    Some(Observation::violated("a response holds a key").at("the response", "no key", text))
 }
