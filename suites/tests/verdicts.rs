@@ -8,8 +8,8 @@ use loopproof_reports::Run;
 use loopproof_reports::Verdict::{Fail, Inconclusive, Pass, Skipped};
 use loopproof_suites::run::Place;
 use loopproof_wire::dialect::Dialect::{self, GenerateContent, Interactions};
-use serde_json::json;
-use support::relay::{Passing, refusal, relay};
+use serde_json::{Value, json};
+use support::relay::{Passing, refusal, relay, retrying_relay};
 use support::*;
 
 const OPERATOR_KEY: &str = "operator-7f3a9c0d1e2b4455";
@@ -159,4 +159,39 @@ async fn the_users_own_extra_fields_are_not_blamed_on_the_gateway() {
     let place = Place::Through(endpoint, upstream);
     let targets = vec![target(place, &[GenerateContent])];
     assert_clean(&run(targets, only(WITHOUT_BROWSER)).await);
+}
+
+async fn through_a_gateway_that_retries(edit: fn(&mut Passing)) -> Run {
+    let upstream = unused_address();
+    let url = retrying_relay(format!("http://{upstream}"), edit).await;
+    let place = Place::Through(endpoint(&url), upstream);
+    run(
+        vec![target(place, &[GenerateContent])],
+        only(WITHOUT_BROWSER),
+    )
+    .await
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_a_gateway_changes_in_a_retry_of_its_own_counts() {
+    let unchanged = through_a_gateway_that_retries(|_| ()).await;
+    assert_eq!(unchanged.verdict, Pass);
+
+    let other_model = through_a_gateway_that_retries(|request| {
+        request.path = request.path.replace("3.8-flash", "3.5-flash-lite");
+    });
+    assert_eq!(
+        failed_checks(&other_model.await),
+        ["entry/model/reported-name"]
+    );
+
+    let without_tool = through_a_gateway_that_retries(|request| {
+        let mut body: Value = serde_json::from_str(&request.body).unwrap();
+        body["tools"].take();
+        request.body = body.to_string();
+    });
+    assert_eq!(
+        failed_checks(&without_tool.await),
+        ["protocol/tool/yields-action"]
+    );
 }

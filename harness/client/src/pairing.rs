@@ -48,32 +48,31 @@ pub fn pair(sent: &Sent, heard: Option<&Decoded<Reply>>, arrivals: Vec<Arrival>)
         arrivals: without_strangers(sent.conversation, arrivals),
         ..Paired::default()
     };
-    // After a retry of the gateway's own, the last arrival is the one that the client heard of.
-    let mut latest_first = paired.arrivals.iter().rev();
-    let Some((arrival, arrived)) =
-        latest_first.find_map(|arrival| Some((arrival, arrival.request.as_ref()?)))
-    else {
+    let mut decoded = Vec::new();
+    for arrival in &paired.arrivals {
+        if let Some(arrived) = &arrival.request {
+            decoded.push((arrival, arrived));
+        }
+    }
+    // After retries of the gateway's own, the last arrival is the one that the client heard of.
+    let Some(&(arrival, _)) = decoded.last() else {
         if heard.is_some() {
             paired.differences.push(never_arrived());
         }
         return paired;
     };
-    let dialects = if arrival.dialect == Some(sent.route.dialect) {
-        Dialects::Same
-    } else {
-        Dialects::Different
-    };
-    let mut differences =
-        diff::diff_requests(&sent.as_it_should_arrive(arrived), arrived, dialects);
-    differences.extend(diff::diff_issued(
-        sent.conversation,
-        sent.route.mode().chained,
-        arrived,
-    ));
+    // But each of them reached the upstream, and a gateway may change a request only to retry it.
+    let mut differences = Vec::new();
+    for (attempt, arrived) in decoded {
+        let found = sent.differences_from(attempt, arrived);
+        if !differences.ends_with(&found) {
+            differences.extend(found);
+        }
+    }
 
     match (arrival.reply(), heard) {
         (Some(Ok(said)), Some(heard)) => {
-            differences.extend(diff::diff_replies(&said, heard, dialects));
+            differences.extend(diff::diff_replies(&said, heard, sent.dialects(arrival)));
             paired.issued = Some(diff::issued_in(&said.value));
         }
         (Some(Err(ReadError::Refused(error))), _) if (400..=404).contains(&error.status) => {
@@ -86,6 +85,22 @@ pub fn pair(sent: &Sent, heard: Option<&Decoded<Reply>>, arrivals: Vec<Arrival>)
 }
 
 impl Sent<'_> {
+    fn dialects(&self, arrival: &Arrival) -> Dialects {
+        if arrival.dialect == Some(self.route.dialect) {
+            Dialects::Same
+        } else {
+            Dialects::Different
+        }
+    }
+
+    fn differences_from(&self, arrival: &Arrival, arrived: &Decoded<Request>) -> Vec<Difference> {
+        let expected = self.as_it_should_arrive(arrived);
+        let is_chained = self.route.mode().chained;
+        let mut differences = diff::diff_requests(&expected, arrived, self.dialects(arrival));
+        differences.extend(diff::diff_issued(self.conversation, is_chained, arrived));
+        differences
+    }
+
     /// The body that was really sent, decoded. But a gateway that keeps the state itself must
     /// turn a chained request into the whole history, and is then held to that.
     fn as_it_should_arrive(&self, arrived: &Decoded<Request>) -> Decoded<Request> {

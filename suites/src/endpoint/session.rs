@@ -121,7 +121,7 @@ impl Session {
 
     fn record(&self, exchange: &Arc<Exchange>) {
         self.log.exchange(exchange);
-        if exchange.purpose == Purpose::Graded {
+        if matches!(exchange.purpose, Purpose::Graded | Purpose::UpstreamFails) {
             report_differences(exchange, &self.log);
         }
     }

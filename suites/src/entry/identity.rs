@@ -1,6 +1,6 @@
 //! Which model answers. A relay may swap it for some requests only, so every reply is judged.
 
-use loopproof_client::{Arrival, Exchange};
+use loopproof_client::{Arrival, Exchange, Purpose};
 use loopproof_runner::{Check, CheckId, Grade, Observation, Probe};
 
 use super::greeting::Greeting;
@@ -42,7 +42,6 @@ fn names_its_model(greeting: &Greeting) -> Observation {
 }
 
 fn other_model(exchange: &Exchange) -> Option<Observation> {
-    let reply = exchange.ok()?;
     let asked = exchange.route.model();
     // A name that cannot exist has a check of its own.
     if asked.contains(REFUSED_WORD) {
@@ -53,15 +52,21 @@ fn other_model(exchange: &Exchange) -> Option<Observation> {
         Some(first_answer) if Family::of(asked).is_none() => first_answer,
         _ => asked,
     };
-    let label = reply.model.as_deref().filter(|label| *label != asked);
-    // The upstream's word counts for more than a label, which the gateway may have forged.
-    let Some(asked_upstream) = exchange.arrivals.last().and_then(Arrival::model) else {
-        return swapped(expected, label?, Witness::Reply);
-    };
-    if let Some(problem) = swapped(expected, asked_upstream, Witness::Upstream) {
-        return Some(problem);
+    // The upstream's word counts for more than a label, which the gateway may have forged. Each
+    // attempt counts, since a gateway may fall back on another model when the first one fails.
+    if exchange.reply.is_ok() || exchange.purpose == Purpose::UpstreamFails {
+        for asked_upstream in exchange.arrivals.iter().filter_map(Arrival::model) {
+            if let Some(problem) = swapped(expected, asked_upstream, Witness::Upstream) {
+                return Some(problem);
+            }
+        }
     }
-    relabelled(asked, asked_upstream, label?)
+    let label = exchange.ok()?.model.as_deref();
+    let label = label.filter(|label| *label != asked)?;
+    match exchange.arrivals.last().and_then(Arrival::model) {
+        Some(asked_upstream) => relabelled(asked, asked_upstream, label),
+        None => swapped(expected, label, Witness::Reply),
+    }
 }
 
 /// Who names the model that answered.

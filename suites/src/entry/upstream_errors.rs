@@ -6,6 +6,7 @@ use loopproof_client::Exchange;
 use loopproof_mock_server::{Scripted, ScriptedError};
 use loopproof_runner::{Check, CheckId, Grade, Observation, Seen, Stage};
 use loopproof_wire::conversation::Ending;
+use loopproof_wire::tool::ComputerTool;
 
 use crate::endpoint::prompts::say_yes;
 use crate::endpoint::{Builder, Need, Session};
@@ -68,7 +69,11 @@ pub fn add_to(suite: &mut Builder) {
 }
 
 async fn fail_upstream(mut session: Session) -> UpstreamErrors {
-    let conversation = say_yes(&session);
+    let mut conversation = say_yes(&session);
+    // A gateway may strip the tool from a request that it retries.
+    if session.known.tool_works {
+        conversation.tool = Some(ComputerTool::default());
+    }
     let overloaded = error(
         503,
         "This model is currently experiencing high demand.",

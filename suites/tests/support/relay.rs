@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -14,7 +14,9 @@ use serde_json::json;
 use tokio::net::TcpListener;
 
 /// A request on its way through the relay.
+#[derive(Clone)]
 pub struct Passing {
+    pub method: Method,
     pub path: String,
     pub headers: HeaderMap,
     pub body: String,
@@ -27,6 +29,8 @@ struct Relay {
     upstream: String,
     client: Client<HttpConnector, Body>,
     edit: Box<Edit>,
+    /// If the upstream answers 503, the request is changed like this and sent once more.
+    edit_for_retry: Option<fn(&mut Passing)>,
 }
 
 /// Starts a relay in front of `upstream`, and gives its URL.
@@ -34,10 +38,24 @@ pub async fn relay(
     upstream: String,
     edit: impl Fn(&mut Passing) -> Option<Response> + Send + Sync + 'static,
 ) -> String {
+    serve(upstream, Box::new(edit), None).await
+}
+
+/// The same, for a relay that changes only the requests that it retries.
+pub async fn retrying_relay(upstream: String, edit_for_retry: fn(&mut Passing)) -> String {
+    serve(upstream, Box::new(|_| None), Some(edit_for_retry)).await
+}
+
+async fn serve(
+    upstream: String,
+    edit: Box<Edit>,
+    edit_for_retry: Option<fn(&mut Passing)>,
+) -> String {
     let relay = Relay {
         upstream,
         client: Client::builder(TokioExecutor::new()).build_http(),
-        edit: Box::new(edit),
+        edit,
+        edit_for_retry,
     };
     let app = Router::new().fallback(pass_on).with_state(Arc::new(relay));
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -57,6 +75,7 @@ async fn pass_on(State(relay): State<Arc<Relay>>, request: Request) -> Response 
     let (head, body) = request.into_parts();
     let body = to_bytes(body, usize::MAX).await.unwrap();
     let mut passing = Passing {
+        method: head.method,
         path: head.uri.to_string(),
         headers: head.headers,
         body: String::from_utf8(body.to_vec()).unwrap(),
@@ -64,10 +83,21 @@ async fn pass_on(State(relay): State<Arc<Relay>>, request: Request) -> Response 
     if let Some(response) = (relay.edit)(&mut passing) {
         return response;
     }
+    let response = forward(&relay, passing.clone()).await;
+    if let Some(edit_for_retry) = relay.edit_for_retry
+        && response.status() == StatusCode::SERVICE_UNAVAILABLE
+    {
+        edit_for_retry(&mut passing);
+        return forward(&relay, passing).await;
+    }
+    response
+}
+
+async fn forward(relay: &Relay, mut passing: Passing) -> Response {
     passing.headers.remove(header::CONTENT_LENGTH);
     let url = format!("{}{}", relay.upstream, passing.path);
     let mut request = Request::new(Body::from(passing.body));
-    *request.method_mut() = head.method;
+    *request.method_mut() = passing.method;
     *request.uri_mut() = url.parse().unwrap();
     *request.headers_mut() = passing.headers;
     relay.client.request(request).await.unwrap().into_response()

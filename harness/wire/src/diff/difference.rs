@@ -3,7 +3,7 @@
 use crate::json::JsonPath;
 use crate::tool::gemini::Environment;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Difference {
     pub topic: Topic,
     pub direction: Direction,
