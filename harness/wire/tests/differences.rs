@@ -313,3 +313,22 @@ fn an_edit_to_one_of_many_like_results_is_not_taken_for_a_shift() {
         assert_eq!(summary(&found), ["serious Acknowledgement lost"]);
     }
 }
+
+#[test]
+fn a_block_may_become_any_bad_ending_but_a_token_limit() {
+    let ending = |reason: &str| {
+        let body = json!({"candidates": [{"finishReason": reason}]});
+        let read = GenerateContent.read_plain(200, &body.to_string());
+        read.reply.unwrap()
+    };
+    let block_as = |reason| {
+        summary(&diff_replies(
+            &ending("SAFETY"),
+            &ending(reason),
+            Dialects::Same,
+        ))
+    };
+    assert_eq!(block_as("PROHIBITED_CONTENT"), [""; 0]);
+    assert_eq!(block_as("MAX_TOKENS"), ["serious Ending rewritten"]);
+    assert_eq!(block_as("STOP"), ["serious Ending rewritten"]);
+}

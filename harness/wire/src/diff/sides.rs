@@ -3,7 +3,7 @@
 use super::changes::{Changes, Spot};
 use super::difference::{Difference, Direction, Topic};
 use super::{leftovers, normalise, parts, settings};
-use crate::conversation::{Decoded, Reply, Request, Usage};
+use crate::conversation::{Decoded, Ending, Reply, Request, Usage};
 use crate::json::JsonPath;
 
 /// Whether the two sides speak the same dialect. If they do, more can be held against them.
@@ -62,7 +62,7 @@ pub fn diff_replies(
             is_translated,
         );
     }
-    if sent.value.ended_normally() != arrived.value.ended_normally() {
+    if is_misreported(&sent.value, &arrived.value) {
         changes.compare(
             Topic::Ending,
             Some(ending(&sent.value)),
@@ -70,6 +70,13 @@ pub fn diff_replies(
         );
     }
     changes.finish()
+}
+
+/// Dialects sort bad endings differently. But a block must not pass for a token limit, which a
+/// client answers by asking the model to go on.
+fn is_misreported(sent: &Reply, arrived: &Reply) -> bool {
+    let hides_block = sent.ending == Ending::Blocked && arrived.ending == Ending::Truncated;
+    hides_block || sent.ended_normally() != arrived.ended_normally()
 }
 
 fn ending(reply: &Reply) -> Spot {
