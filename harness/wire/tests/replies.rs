@@ -57,7 +57,15 @@ fn sample(dialect: Dialect, text: &str) -> (Value, Vec<Value>) {
             let message = json!({"type": "message", "content": [{"text": text}]});
             let reply = json!({"status": "completed", "output": [message, call]});
             let events = vec![
-                json!({"type": "response.output_text.delta", "delta": text}),
+                json!({"type": "response.created"}),
+                json!({"type": "response.output_item.added", "item": {"type": "message"}}),
+                json!({"type": "response.output_text.delta", "output_index": 0, "delta": text}),
+                json!({"type": "response.output_item.added", "item": {"type": "function_call"}}),
+                json!({
+                    "type": "response.function_call_arguments.delta",
+                    "output_index": 1,
+                    "delta": args.to_string(),
+                }),
                 json!({"type": "response.output_item.done", "item": call}),
                 json!({"type": "response.completed", "response": reply}),
             ];
@@ -135,11 +143,63 @@ fn nothing_after_the_done_event_counts() {
 }
 
 #[test]
-fn text_deltas_must_add_up_to_the_final_response() {
-    let (_, mut events) = sample(Dialect::OpenaiResponses, "some text");
-    events[0]["delta"] = json!("other text");
-    let read = Dialect::OpenaiResponses.read_stream(200, &as_stream(&events, "\n"));
-    assert!(read.stream.unwrap().defects[0].contains("output_text.delta"));
+fn every_telling_of_a_streamed_response_must_be_readable_and_say_the_same() {
+    type Edit = fn(&mut Vec<Value>);
+    let cases: [(Edit, &str); 7] = [
+        (
+            |events| events[2]["delta"] = json!("other"),
+            "output_text.delta",
+        ),
+        (
+            |events| events[4]["delta"] = json!("{}"),
+            "function_call_arguments",
+        ),
+        (
+            |events| events.insert(4, events[4].clone()),
+            "function_call_arguments",
+        ),
+        (
+            |events| {
+                let kind = "response.function_call_arguments.done";
+                events.insert(5, json!({"type": kind, "arguments": "{}"}));
+            },
+            "function_call_arguments",
+        ),
+        (|events| drop(events.remove(0)), "response.created"),
+        (|events| drop(events.remove(3)), "output_index"),
+        (
+            |events| events[4]["output_index"] = json!(0),
+            "output_index",
+        ),
+    ];
+    for (edit, expected) in cases {
+        let (_, mut events) = sample(Dialect::OpenaiResponses, "some text");
+        edit(&mut events);
+        let read = Dialect::OpenaiResponses.read_stream(200, &as_stream(&events, "\n"));
+        let defects = read.stream.unwrap().defects;
+        assert!(
+            defects.concat().contains(expected),
+            "{expected}: {defects:?}"
+        );
+    }
+}
+
+#[test]
+fn a_chat_stream_keeps_to_one_choice() {
+    let (_, mut events) = sample(Dialect::OpenaiChat, "some text");
+    events[1]["choices"][0]["index"] = json!(1);
+    let read = Dialect::OpenaiChat.read_stream(200, &as_stream(&events, "\n"));
+    assert!(read.stream.unwrap().defects[0].contains("other than 0"));
+}
+
+#[test]
+fn a_candidate_speaks_as_the_model() {
+    let (mut reply, _) = sample(Dialect::GenerateContent, "some text");
+    for (role, is_valid) in [("model", true), ("user", false), ("assistant", false)] {
+        reply["candidates"][0]["content"]["role"] = json!(role);
+        let read = Dialect::GenerateContent.read_plain(200, &reply.to_string());
+        assert_eq!(read.reply.is_ok(), is_valid, "{role}");
+    }
 }
 
 fn junk() -> impl Strategy<Value = Value> {

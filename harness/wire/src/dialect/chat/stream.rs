@@ -51,11 +51,21 @@ pub fn assemble(events: &[Value], shape: &mut StreamShape) -> Value {
         }
         message.insert("tool_calls".into(), calls.into());
     }
-    message.entry("role").or_insert("assistant".into());
+    if !message.contains_key("role") {
+        shape.quirk("no delta gives the role, so SDKs build a message that cannot be sent back");
+        message.insert("role".into(), "assistant".into());
+    }
+    if events.iter().any(is_for_another_choice) {
+        shape.defect("a delta's choice has an `index` other than 0, so SDKs split the reply");
+    }
     choice.shift_remove("delta");
     choice.insert("message".into(), message.into());
     body.insert("choices".into(), json!([choice]));
     body.into()
+}
+
+fn is_for_another_choice(event: &Value) -> bool {
+    json::whole(&event["choices"][0]["index"]).is_some_and(|index| index != 0)
 }
 
 /// An index belongs to the stream and not to the call, so it is judged and then removed.

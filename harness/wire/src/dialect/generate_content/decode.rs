@@ -65,7 +65,11 @@ pub fn reply(body: &Value) -> Result<Decoded<Reply>, DecodeError> {
         );
         candidate.get("index").take_if(0);
         let content = candidate.get("content");
-        content.get("role").take_if("model");
+        // Clients send the content back as it came, so another role would spoil the next turn.
+        let role = content.get("role").take_filled();
+        if role.is_some_and(|role| role != "model") {
+            return Err(DecodeError::Shape("a role other than `model`"));
+        }
         read_parts(Role::Model, &content, &mut decoding);
         reply.turn.verbatim = Some(verbatim(content.peek()));
     } else {
