@@ -195,3 +195,10 @@ async fn what_a_gateway_changes_in_a_retry_of_its_own_counts() {
         ["protocol/tool/yields-action"]
     );
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_a_cut_stream_loses_is_not_held_against_other_checks() {
+    let config = faulty(&["cut-stream-looks-complete"]);
+    let run = through(config, &[GenerateContent], only(WITHOUT_BROWSER)).await;
+    assert_eq!(failed_checks(&run), ["protocol/stream/cut-is-visible"]);
+}

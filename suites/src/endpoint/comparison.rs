@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use loopproof_client::Exchange;
+use loopproof_client::{Exchange, Purpose};
 use loopproof_reports::{self as reports, Finding};
 use loopproof_runner::{CheckId, Log, Observation, Origin, Seen};
 use loopproof_wire::diff::{Class, Difference, Direction, Topic};
@@ -13,6 +13,12 @@ pub fn report_differences(exchange: &Arc<Exchange>, log: &Log) {
     // The first difference explains the others. The request comes before its reply, and a lost
     // call before whatever took its place.
     let mut in_order: Vec<&Difference> = exchange.differences.iter().collect();
+    // What becomes of a reply that the upstream spoiled on purpose has checks of its own.
+    if exchange.purpose == Purpose::UpstreamFails {
+        in_order.retain(|difference| {
+            difference.direction == Direction::Request && difference.topic != Topic::Rejection
+        });
+    }
     in_order.sort_by_key(|difference| {
         let is_lost_call = difference.topic == Topic::Call && difference.class == Class::Lost;
         (difference.direction == Direction::Reply, !is_lost_call)
