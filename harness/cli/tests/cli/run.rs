@@ -1,9 +1,11 @@
 //! `loopproof run` on one target: what it prints and what it leaves behind.
 
+use loopproof_wire::dialect::Dialect;
+
 use crate::support::{DEFAULT_OUT, FAILED, Mock, PASSED, UNPROVEN, USAGE, Workspace, finish};
 
 #[test]
-fn with_no_arguments_three_layers_pass_on_four_dialects() {
+fn with_no_arguments_three_layers_pass_in_every_dialect() {
     let workspace = Workspace::new();
     workspace
         .run("run --seed 7")
@@ -22,7 +24,7 @@ fn with_no_arguments_three_layers_pass_on_four_dialects() {
             verdicts.push(layer["verdict"].as_str().unwrap());
         }
     }
-    assert_eq!(verdicts, ["pass"; 3 * 4]);
+    assert_eq!(verdicts, ["pass"; 3 * Dialect::ALL.len()]);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use loopproof_wire::dialect::Dialect;
+
 use crate::support::{FAILED, KEY_VARIABLE, Mock, PASSED, UNPROVEN, USAGE, Workspace};
 
 /// A workspace whose config has a correct target `old` and a faulty target `new`.
@@ -89,7 +91,10 @@ fn targets_run_apart_and_are_compared_and_joined_by_folder() {
 
     workspace.run("report a b --out joined").exits(FAILED);
     let joined = workspace.report("joined");
-    assert_eq!(joined["targets"].as_array().unwrap().len(), 2 * 4);
+    assert_eq!(
+        joined["targets"].as_array().unwrap().len(),
+        2 * Dialect::ALL.len()
+    );
 }
 
 #[test]
