@@ -10,8 +10,8 @@ use loopproof_wire::diff::{Class, Difference, Direction, Topic};
 use crate::ids::check_for;
 
 pub fn report_differences(exchange: &Arc<Exchange>, log: &Log) {
-    // The first difference explains the others. The request comes before its reply, and a lost
-    // call before whatever took its place.
+    // The first difference explains the others. The request comes before its reply, and a call
+    // that the reply lost comes before whatever took its place.
     let mut in_order: Vec<&Difference> = exchange.differences.iter().collect();
     // What becomes of a reply that the upstream spoiled on purpose has checks of its own.
     if exchange.purpose == Purpose::UpstreamFails {
@@ -21,7 +21,11 @@ pub fn report_differences(exchange: &Arc<Exchange>, log: &Log) {
     }
     in_order.sort_by_key(|difference| {
         let is_lost_call = difference.topic == Topic::Call && difference.class == Class::Lost;
-        (difference.direction == Direction::Reply, !is_lost_call)
+        match difference.direction {
+            Direction::Request => 0,
+            Direction::Reply if is_lost_call => 1,
+            Direction::Reply => 2,
+        }
     });
     let mut by_check: Vec<(CheckId, Vec<&Difference>)> = Vec::new();
     for difference in in_order {
