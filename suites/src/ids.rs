@@ -67,7 +67,7 @@ pub fn check_for(topic: Topic) -> CheckId {
         Topic::Exclusions => EXCLUDED_ACTIONS,
         Topic::InjectionDetection => INJECTION_DETECTION,
         Topic::Policies => SAFETY_POLICIES,
-        Topic::Function => CUSTOM_FUNCTIONS,
+        Topic::Function | Topic::SchemaDetail => CUSTOM_FUNCTIONS,
         Topic::ToolChoice => CHOICE_HONOURED,
         Topic::Call => ACTIONS_INTACT,
         Topic::CallId => DISTINCT_IDS,
@@ -79,9 +79,13 @@ pub fn check_for(topic: Topic) -> CheckId {
         Topic::ResultField => FIELDS_ARRIVE,
         Topic::ResultImage => SCREENSHOT_ARRIVES,
         Topic::Text => TEXT_BESIDE_CALL,
-        Topic::Ending | Topic::OutputLimit => BLOCK_IS_NOT_SUCCESS,
+        Topic::Ending => BLOCK_IS_NOT_SUCCESS,
         Topic::Usage => USAGE,
         Topic::Rejection => UPSTREAM_ACCEPTS,
-        Topic::Thought | Topic::Injected | Topic::Other => OTHER_FIELDS,
+        Topic::Thought
+        | Topic::OutputLimit
+        | Topic::Injected
+        | Topic::OwnContent
+        | Topic::Other => OTHER_FIELDS,
     }
 }

@@ -131,7 +131,7 @@ fn each_edit_is_named_once_and_graded_by_its_harm() {
         ),
         (
             |body| body["tools"][0]["googleSearch"] = json!({}),
-            "serious Injected added",
+            "serious OwnContent added",
         ),
         (
             |body| body["generationConfig"] = json!({"stopSequences": ["x"]}),
@@ -199,8 +199,8 @@ fn a_setting_of_the_users_is_followed_into_the_other_dialect() {
     );
     assert_eq!(same, [""; 0]);
     let renamed = between(
-        json!({"stop": ["x"]}),
-        json!({"generationConfig": {"stopSequences": ["x"]}}),
+        json!({"logprobs": true}),
+        json!({"generationConfig": {"responseLogprobs": true}}),
     );
     assert_eq!(renamed, ["minor Other lost", "minor Other added"]);
     let dropped = between(

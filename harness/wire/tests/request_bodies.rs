@@ -27,6 +27,7 @@ fn conversation(invalid_setting: Option<Setting>) -> Conversation {
     conversation.options = Options {
         choice: Some(Choice::Forced),
         max_output_tokens: Some(16),
+        own_fields: Vec::new(),
     };
     let noted = vec![Part::Text("Noted.".into())];
     conversation.turns.push(Turn::new(Role::Model, noted));

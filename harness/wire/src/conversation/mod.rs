@@ -9,5 +9,5 @@ mod turn;
 pub use api_error::{ApiError, describe_body, parse_seconds};
 pub use decoded::{Decoded, Place, SourcePaths};
 pub use reply::{Ending, Reply, Usage};
-pub use request::{Choice, Conversation, Function, Options, Request};
+pub use request::{Choice, Conversation, Function, Options, OwnField, Request};
 pub use turn::{Issued, Role, Turn};

@@ -1,5 +1,6 @@
 //! What is said to a model.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::reply::Reply;
@@ -33,11 +34,23 @@ pub struct Function {
     pub parameters: Value,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// With `None` the model chooses whether to call.
     pub choice: Option<Choice>,
     pub max_output_tokens: Option<u64>,
+    /// Written last, over whatever stands in their place. They are decoded as any other field is.
+    pub own_fields: Vec<OwnField>,
+}
+
+/// An optional field in one dialect's own words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OwnField {
+    /// Keys with dots between them. `*` is each item of a list, `*[key]` each that has that key,
+    /// `*[key=text]` each in which it has that value, and `+` a new item at the end.
+    pub at: String,
+    pub value: Value,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]

@@ -63,6 +63,17 @@ impl Turn {
         text
     }
 
+    /// The text, if `turns` hold nothing but one text of the user's.
+    pub fn lone_prompt(turns: &[Self]) -> Option<&str> {
+        let [turn] = turns else {
+            return None;
+        };
+        match (turn.role, turn.parts.as_slice()) {
+            (Role::User, [Part::Text(text)]) => Some(text),
+            _ => None,
+        }
+    }
+
     pub(super) fn has_images(&self) -> bool {
         self.parts.iter().any(|part| !part.images().is_empty())
     }

@@ -9,6 +9,8 @@ use crate::part::BadArguments;
 
 pub trait Codec {
     fn capabilities(&self) -> &'static Capabilities;
+    /// The text of its `fields.json`.
+    fn own_fields(&self) -> &'static str;
     fn encode(&self, conversation: &Conversation, encoding: &Encoding) -> WireRequest;
     fn decode_request(&self, path: &str, body: &Value) -> Decoded<Request>;
     fn decode_reply(&self, body: &Value) -> Result<Decoded<Reply>, DecodeError>;

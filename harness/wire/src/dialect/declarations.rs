@@ -12,6 +12,22 @@ use crate::tool::gemini::{Environment, GeminiSettings, Setting};
 
 pub const TOOL_NAME: &str = "computer_use";
 const INVALID: &str = "loopproof_invalid";
+/// The keywords of Google's own form of a schema that take any value.
+const OTHER_GOOGLE_KEYWORDS: [&str; 13] = [
+    "description",
+    "required",
+    "title",
+    "format",
+    "nullable",
+    "default",
+    "pattern",
+    "minimum",
+    "maximum",
+    "minItems",
+    "maxItems",
+    "minLength",
+    "maxLength",
+];
 
 /// `{"type": "computer_use", "environment": "browser"}`
 pub fn typed_tool(tool: &ComputerTool) -> Value {
@@ -44,18 +60,50 @@ pub fn protobuf_tools(conversation: &Conversation, snake_case: bool) -> Vec<Valu
         tools.push(json!({"computerUse": protobuf_settings(tool, snake_case)}));
     }
     if !conversation.functions.is_empty() {
-        let functions: Vec<Value> = conversation.functions.iter().map(bare_function).collect();
+        let functions: Vec<Value> = conversation
+            .functions
+            .iter()
+            .map(protobuf_function)
+            .collect();
         tools.push(json!({"functionDeclarations": functions}));
     }
     tools
 }
 
 pub fn bare_function(function: &Function) -> Value {
-    json!({
-        "name": function.name,
-        "description": function.description,
-        "parameters": function.parameters,
-    })
+    with_schema_under("parameters", function)
+}
+
+/// Google refuses JSON Schema under `parameters`, unless it fits Google's own form.
+fn protobuf_function(function: &Function) -> Value {
+    if fits_googles_form(&function.parameters) {
+        bare_function(function)
+    } else {
+        with_schema_under("parametersJsonSchema", function)
+    }
+}
+
+fn with_schema_under(key: &str, function: &Function) -> Value {
+    let mut entry = json!({"name": function.name, "description": function.description});
+    if !function.parameters.is_null() {
+        entry[key] = function.parameters.clone();
+    }
+    entry
+}
+
+fn fits_googles_form(schema: &Value) -> bool {
+    let Some(keywords) = schema.as_object() else {
+        return false;
+    };
+    let fits = |(keyword, value): (&String, &Value)| match keyword.as_str() {
+        "type" => value.is_string(),
+        "enum" => json::items(value).iter().all(Value::is_string),
+        "items" => fits_googles_form(value),
+        "anyOf" => json::items(value).iter().all(fits_googles_form),
+        "properties" => json::object(value).values().all(fits_googles_form),
+        other => OTHER_GOOGLE_KEYWORDS.contains(&other),
+    };
+    keywords.iter().all(fits)
 }
 
 pub fn typed_function(function: &Function) -> Value {
@@ -147,13 +195,15 @@ pub fn read_protobuf_entry(entry: &Field, decoding: &mut Decoding) {
     for function in entry.get("function_declarations").one_or_many() {
         read_function(&function, decoding);
     }
+    entry.leave_switches(&["google_search", "url_context", "code_execution"]);
 }
 
 pub fn read_function(fields: &Field, decoding: &mut Decoding) {
     let Some(name) = fields.get("name").take_filled() else {
         return;
     };
-    fields.leave(LeftoverKind::Tuning, &["strict"]);
+    fields.leave(LeftoverKind::Bookkeeping, &["strict"]);
+    fields.leave(LeftoverKind::Content, &["response_json_schema"]);
     let parameters = match fields.get_any(&["parameters", "parameters_json_schema"]) {
         Some(schema) => schema.take().clone(),
         None => Value::Null,

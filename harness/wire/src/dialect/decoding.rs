@@ -18,6 +18,9 @@ const SAMPLING: &[&str] = &[
     "frequency_penalty",
 ];
 
+/// The name under which the only functions that may be called are compared.
+pub const ALLOWED_FUNCTIONS: &str = "allowed_function_names";
+
 #[derive(Default)]
 pub struct Decoding {
     pub conversation: Conversation,
@@ -129,6 +132,15 @@ impl Decoding {
         self.paths.note(Place::Choice, field.path());
     }
 
+    /// Reads a choice that forces a call of one function, whose `name` is given.
+    pub fn read_named_choice(&mut self, choice: &Field, name: &Field) {
+        if name.is_present() && choice.get("type").take_if("function") {
+            self.conversation.options.choice = Some(Choice::Forced);
+            self.paths.note(Place::Choice, choice.path());
+            name.leave_as(LeftoverKind::Content, ALLOWED_FUNCTIONS);
+        }
+    }
+
     pub fn read_output_limit(&mut self, field: &Field) {
         if let Some(limit) = field.take_whole() {
             self.conversation.options.max_output_tokens = Some(limit);
@@ -229,6 +241,11 @@ pub fn read_blob(blob: &Field) -> Option<Image> {
 
 pub fn leave_sampling(settings: &Field) {
     settings.leave(LeftoverKind::Tuning, SAMPLING);
+}
+
+/// How closely the model looks at an image.
+pub fn leave_resolution(level: &Field) {
+    level.leave_as(LeftoverKind::Tuning, "media_resolution");
 }
 
 /// Adds up the counts under the given keys. `None` if there are no counts at all.

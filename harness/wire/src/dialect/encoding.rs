@@ -12,6 +12,8 @@ pub struct Encoding {
     pub result_form: ResultForm,
     /// Writes keys as Google's Python SDK does.
     pub snake_case: bool,
+    /// Takes the short forms: a lone prompt as a string, and a result without blocks.
+    pub short_forms: bool,
     /// Asks for a stream as one JSON array, and not as server-sent events.
     pub array_stream: bool,
 }

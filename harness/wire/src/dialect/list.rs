@@ -8,8 +8,8 @@ use super::capabilities::Capabilities;
 use super::codec::{Codec, WireRequest};
 use super::encoding::Encoding;
 use super::received::{self, Received};
-use super::{chat, generate_content, interactions, responses};
-use crate::conversation::{Conversation, Decoded, Request};
+use super::{chat, generate_content, interactions, own_fields, responses};
+use crate::conversation::{Conversation, Decoded, OwnField, Request};
 
 #[derive(
     Clone,
@@ -60,7 +60,16 @@ impl Dialect {
     }
 
     pub fn encode(self, conversation: &Conversation, encoding: &Encoding) -> WireRequest {
-        self.codec().encode(conversation, encoding)
+        let mut request = self.codec().encode(conversation, encoding);
+        for field in &conversation.options.own_fields {
+            own_fields::write(&mut request.body, field);
+        }
+        request
+    }
+
+    /// Every optional field of a request, once with each value that is worth sending.
+    pub fn own_fields(self) -> Vec<OwnField> {
+        own_fields::read_table(self.codec().own_fields())
     }
 
     /// Never fails: what does not fit the dialect becomes a leftover.

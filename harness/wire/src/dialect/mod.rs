@@ -11,6 +11,7 @@ mod generate_content;
 mod interactions;
 mod list;
 mod openai;
+mod own_fields;
 mod received;
 mod responses;
 pub mod sse;

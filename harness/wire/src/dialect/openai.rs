@@ -12,7 +12,8 @@ use crate::tool::ComputerTool;
 
 /// The types of a block of text.
 const TEXT_BLOCKS: [&str; 4] = ["text", "input_text", "output_text", "summary_text"];
-const TUNING: &[&str] = &["parallel_tool_calls", "service_tier", "user", "metadata"];
+/// Gemini's dialects cannot express these, so a gateway that translates may leave them out.
+const WITHOUT_COUNTERPART: &[&str] = &["parallel_tool_calls", "user", "metadata", "truncation"];
 
 /// Adds the tools and the tool choice to a request. The dialects wrap a function differently.
 pub fn declare_tools(
@@ -106,11 +107,15 @@ pub fn read_settings(body: &Field, decoding: &mut Decoding) -> Option<String> {
     for entry in body.get("extra_body").get("tools").items() {
         declarations::read_protobuf_entry(&entry, decoding);
     }
-    decoding.read_choice(&body.get("tool_choice"), "required");
+    let choice = body.get("tool_choice");
+    decoding.read_choice(&choice, "required");
+    let chosen = choice.get_any(&["function"]).unwrap_or(choice.clone());
+    decoding.read_named_choice(&choice, &chosen.get("name"));
     // A gateway may stream from its upstream or not, whatever its client asked for.
     body.get("stream").take_bool();
     body.get("stream_options").take();
-    body.leave(LeftoverKind::Tuning, TUNING);
+    body.leave(LeftoverKind::Bookkeeping, WITHOUT_COUNTERPART);
+    body.leave(LeftoverKind::Tuning, &["service_tier"]);
     body.leave(LeftoverKind::Safety, &["safety_settings"]);
     decoding::leave_sampling(body);
     body.get("model").take_filled()
@@ -143,6 +148,7 @@ fn read_function_entry(function: &Field, decoding: &mut Decoding) {
 pub fn read_message(message: &Field, decoding: &mut Decoding) {
     let role = message.get("role");
     let content = message.get("content");
+    message.leave(LeftoverKind::Bookkeeping, &["name"]);
     if role.take_if("system") || role.take_if("developer") {
         for text in texts(&content) {
             decoding.add_system(&text);
@@ -218,7 +224,10 @@ fn take_image(block: &Field) -> Option<Image> {
     let image = url.take_with(|url| Image::from_data_url(url.as_str()?))?;
     block.get("type").take_if("image_url");
     block.get("type").take_if("input_image");
-    block.get("detail").take_if("auto");
-    holder.get("detail").take_if("auto");
+    for detail in [block.get("detail"), holder.get("detail")] {
+        if !detail.take_if("auto") {
+            decoding::leave_resolution(&detail);
+        }
+    }
     Some(image)
 }

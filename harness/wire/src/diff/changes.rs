@@ -41,11 +41,11 @@ impl Spot {
         (!spot.value.is_null()).then_some(spot)
     }
 
-    fn key(&self, key: &str) -> Option<Self> {
+    pub fn key(&self, key: &str) -> Option<Self> {
         Self::unless_null(self.path.key(key), self.value[key].clone())
     }
 
-    fn index(&self, index: usize) -> Option<Self> {
+    pub fn index(&self, index: usize) -> Option<Self> {
         let item = self.value.get(index)?;
         Some(Self::new(self.path.index(index), item.clone()))
     }
@@ -99,7 +99,11 @@ impl Changes {
         arrived: &Spot,
     ) {
         for key in keys(&sent.value) {
-            self.compare_deeply(topic_of(key), sent.key(key), arrived.key(key));
+            // A null that was sent is data, although one that is added says nothing.
+            let ours = Spot::new(sent.path.key(key), sent.value[key].clone());
+            let theirs = arrived.value.get(key);
+            let theirs = theirs.map(|value| Spot::new(arrived.path.key(key), value.clone()));
+            self.compare_deeply(topic_of(key), Some(ours), theirs);
         }
         for key in keys(&arrived.value) {
             if sent.value.get(key).is_none() {
@@ -160,7 +164,11 @@ impl Change {
         // A harmless loss must not explain away a harmful addition.
         if matches!(
             other.topic,
-            Topic::CallId | Topic::OutputLimit | Topic::Thought | Topic::Other
+            Topic::CallId
+                | Topic::OutputLimit
+                | Topic::SchemaDetail
+                | Topic::Thought
+                | Topic::Other
         ) {
             return false;
         }

@@ -47,6 +47,8 @@ pub enum Topic {
     /// The tool's safety policies, and the content filters.
     Policies,
     Function,
+    /// A keyword of a function's schema that Google's own form of a schema cannot hold.
+    SchemaDetail,
     ToolChoice,
     OutputLimit,
     Call,
@@ -70,6 +72,8 @@ pub enum Topic {
     /// A field that we have no name for, and that the gateway put into a request. It may tell the
     /// model anything.
     Injected,
+    /// A file, a built-in tool or other content that only one dialect has a field for.
+    OwnContent,
     /// Any other leftover.
     Other,
 }
@@ -78,7 +82,7 @@ impl Difference {
     /// Whether it weakens safety, or changes what the model is told or what the executor does.
     pub fn is_serious(&self) -> bool {
         match self.topic {
-            Topic::CallId | Topic::OutputLimit | Topic::Other => false,
+            Topic::CallId | Topic::OutputLimit | Topic::SchemaDetail | Topic::Other => false,
             // Most dialects cannot carry a thought, but words put into one reach the model.
             Topic::Thought => self.direction == Direction::Request && self.class != Class::Lost,
             _ => true,

@@ -59,14 +59,24 @@ fn key(leftover: &Leftover, is_translated: bool) -> &str {
 }
 
 fn spot(leftover: &Leftover) -> Spot {
-    Spot::new(leftover.path.clone(), canonical(&leftover.value))
+    let value = match (&leftover.value, leftover.kind) {
+        // `high`, `HIGH` and `MEDIA_RESOLUTION_HIGH` are one level.
+        (Value::String(level), LeftoverKind::Tuning) => {
+            let level = level.to_lowercase();
+            let prefix = format!("{}_", leftover.name);
+            level.trim_start_matches(&prefix).into()
+        }
+        (other, _) => canonical(other),
+    };
+    Spot::new(leftover.path.clone(), value)
 }
 
-/// Apart from a filter's setting, a leftover that we send is one that the gateway put into the
+/// Apart from content and a filter's setting, a leftover that we send is one that the gateway put into the
 /// model's turn, or one that the user meant for the gateway. It may keep both.
 fn topic_if_lost(leftover: &Leftover) -> Topic {
     match leftover.kind {
         LeftoverKind::Safety => Topic::Policies,
+        LeftoverKind::Content => Topic::OwnContent,
         _ => Topic::Other,
     }
 }
@@ -75,6 +85,7 @@ fn topic_if_lost(leftover: &Leftover) -> Topic {
 fn topic_if_changed(leftover: &Leftover, direction: Direction) -> Topic {
     match leftover.kind {
         LeftoverKind::Safety => Topic::Policies,
+        LeftoverKind::Content => Topic::OwnContent,
         LeftoverKind::Unknown if direction == Direction::Request => Topic::Injected,
         _ => Topic::Other,
     }

@@ -9,6 +9,7 @@ mod difference;
 mod leftovers;
 mod normalise;
 mod parts;
+mod schema;
 mod settings;
 mod sides;
 mod tokens;

@@ -14,6 +14,8 @@ pub struct Item {
     pub role: Role,
     pub path: JsonPath,
     pub content: Content,
+    /// Where, in the bytes of its text, one part ended and the next began.
+    pub seams: Vec<usize>,
 }
 
 pub enum Content {
@@ -64,6 +66,37 @@ impl Item {
         labels.into_iter().flatten()
     }
 
+    /// Whether `other` has this item's text, but for white space where its parts met. Gateways
+    /// join the parts of a message with a line break.
+    pub fn is_joined_as(&self, other: &Self) -> bool {
+        let (Content::Text(text), Content::Text(joined)) = (&self.content, &other.content) else {
+            return false;
+        };
+        let mut rest = joined.as_str();
+        let mut start = 0;
+        for end in self.seams.iter().copied().chain([text.len()]) {
+            match rest.trim_start().strip_prefix(text[start..end].trim()) {
+                Some(after) => rest = after,
+                None => return false,
+            }
+            start = end;
+        }
+        rest.is_empty()
+    }
+
+    /// Adds the text of `next`, if both are text of one kind, and says whether it did.
+    fn append(&mut self, next: &Self) -> bool {
+        match (&mut self.content, &next.content) {
+            (Content::Text(text), Content::Text(more))
+            | (Content::Thought(text), Content::Thought(more)) => {
+                self.seams.push(text.len());
+                text.push_str(more);
+                true
+            }
+            _ => false,
+        }
+    }
+
     fn answered_id(&self) -> Option<&str> {
         match &self.content {
             Content::Result(result) => result.call_id.as_deref(),
@@ -91,6 +124,7 @@ pub fn items(turns: &[Turn], paths: &SourcePaths, words_first: bool) -> Vec<Item
                     role: turn.role,
                     path: paths.of(Place::Part(number)),
                     content,
+                    seams: Vec::new(),
                 });
             }
             number += 1;
@@ -134,7 +168,7 @@ pub fn answered_ids(items: &[Item]) -> Vec<String> {
         .collect()
 }
 
-/// With sorted keys, without nulls in objects, and with `450.0` as `450`.
+/// With sorted keys, and with `450.0` as `450`.
 pub fn canonical(value: &Value) -> Value {
     match value {
         Value::Object(fields) => canonical_object(fields),
@@ -147,9 +181,7 @@ pub fn canonical(value: &Value) -> Value {
 fn canonical_object(fields: &Object) -> Value {
     let mut sorted = Object::new();
     for (key, value) in fields {
-        if !value.is_null() {
-            sorted.insert(key.clone(), canonical(value));
-        }
+        sorted.insert(key.clone(), canonical(value));
     }
     sorted.sort_keys();
     sorted.into()
@@ -212,18 +244,18 @@ fn bare_id(id: &Option<String>) -> Option<String> {
 fn join_text(items: Vec<Item>) -> Vec<Item> {
     let mut joined: Vec<Item> = Vec::new();
     for item in items {
-        match (
-            joined.last_mut().map(|last| &mut last.content),
-            &item.content,
-        ) {
-            (Some(Content::Text(text)), Content::Text(more))
-            | (Some(Content::Thought(text)), Content::Thought(more)) => text.push_str(more),
-            _ => joined.push(item),
+        let has_joined = joined.last_mut().is_some_and(|last| last.append(&item));
+        if !has_joined {
+            joined.push(item);
         }
     }
     joined.retain_mut(|item| match &mut item.content {
         Content::Text(text) | Content::Thought(text) => {
+            let leading = text.len() - text.trim_start().len();
             *text = text.trim().to_owned();
+            for seam in &mut item.seams {
+                *seam = seam.saturating_sub(leading).min(text.len());
+            }
             !text.is_empty()
         }
         _ => true,

@@ -81,6 +81,7 @@ fn compare_items(changes: &mut Changes, sent: &Item, arrived: &Item) {
             let their_id = field(arrived, "id", theirs.call_id.as_deref());
             changes.compare(Topic::CallId, our_id, their_id);
         }
+        _ if changes.direction == Direction::Request && sent.is_joined_as(arrived) => {}
         _ => {
             let topic = topic(sent, changes.direction);
             changes.compare(topic, Some(whole(sent)), Some(whole(arrived)));

@@ -2,25 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use heck::ToSnakeCase;
 use serde_json::{Value, json};
 
 use super::changes::{Changes, Spot};
 use super::difference::Topic;
-use super::normalise::canonical;
+use super::schema;
 use crate::conversation::{Conversation, Decoded, Options, Place, Request};
-use crate::json::{self, Object};
 use crate::tool::ComputerTool;
 use crate::tool::gemini::{GeminiSettings, Setting};
 
 type Side = Decoded<Request>;
 
-pub fn compare(changes: &mut Changes, sent: &Side, arrived: &Side) {
+pub fn compare(changes: &mut Changes, sent: &Side, arrived: &Side, is_translated: bool) {
     for (ours, theirs) in plain_values(sent).into_iter().zip(plain_values(arrived)) {
         changes.compare(ours.0, ours.1, theirs.1);
     }
     compare_tools(changes, sent, arrived);
-    compare_functions(changes, sent, arrived);
+    compare_functions(changes, sent, arrived, is_translated);
 }
 
 /// The things that are compared as one value each.
@@ -28,10 +26,13 @@ fn plain_values(side: &Side) -> [(Topic, Option<Spot>); 3] {
     // Every field is named, so that a new one does not compile until it is compared somewhere.
     let Conversation {
         system,
-        options: Options {
-            choice,
-            max_output_tokens,
-        },
+        options:
+            Options {
+                choice,
+                max_output_tokens,
+                // Only an encoder reads these.
+                own_fields: _,
+            },
         tool: _,
         functions: _,
         turns: _,
@@ -120,10 +121,21 @@ fn as_set(names: &[String]) -> Value {
 }
 
 /// Functions are matched by name, since their order is not meaning.
-fn compare_functions(changes: &mut Changes, sent: &Side, arrived: &Side) {
+fn compare_functions(changes: &mut Changes, sent: &Side, arrived: &Side, is_translated: bool) {
     let mut theirs = functions_by_name(arrived);
     for (key, ours) in functions_by_name(sent) {
-        changes.compare_deeply(Topic::Function, Some(ours), theirs.remove(&key));
+        let Some(theirs) = theirs.remove(&key) else {
+            changes.compare(Topic::Function, Some(ours), None);
+            continue;
+        };
+        changes.compare(
+            Topic::Function,
+            ours.key("description"),
+            theirs.key("description"),
+        );
+        if let (Some(ours), Some(theirs)) = (ours.key("parameters"), theirs.key("parameters")) {
+            schema::compare(changes, &ours, &theirs, is_translated);
+        }
     }
     for added in theirs.into_values() {
         changes.compare(Topic::Function, None, Some(added));
@@ -140,44 +152,10 @@ fn functions_by_name(side: &Side) -> BTreeMap<(&str, usize), Spot> {
         let declaration = json!({
             "name": function.name,
             "description": function.description.trim(),
-            "parameters": canonical_schema(&function.parameters),
+            "parameters": schema::plain_form(&function.parameters),
         });
         let spot = Spot::new(side.paths.of(Place::Function(index)), declaration);
         functions.insert((function.name.as_str(), *count), spot);
     }
     functions
-}
-
-/// JSON Schema and Google's own form of it differ in the case of their keywords and types.
-fn canonical_schema(schema: &Value) -> Value {
-    let Some(keywords) = schema.as_object() else {
-        return canonical(schema);
-    };
-    let mut plain = Object::new();
-    for (spelled, value) in keywords {
-        let keyword = spelled.to_snake_case();
-        let value = match keyword.as_str() {
-            "type" if value.is_string() => json::text(value).to_lowercase().into(),
-            "properties" => canonical_properties(value),
-            "items" => canonical_schema(value),
-            "any_of" => json::items(value).iter().map(canonical_schema).collect(),
-            "required" => {
-                let names: BTreeSet<&str> = json::items(value).iter().map(json::text).collect();
-                json!(names)
-            }
-            // It only states an order of keys.
-            "property_ordering" => continue,
-            _ => canonical(value),
-        };
-        plain.insert(keyword, value);
-    }
-    plain.into()
-}
-
-fn canonical_properties(properties: &Value) -> Value {
-    let mut plain = json::object(properties);
-    for schema in plain.values_mut() {
-        *schema = canonical_schema(schema);
-    }
-    plain.into()
 }

@@ -25,7 +25,7 @@ pub fn diff_requests(
         normalise::items(&side.value.conversation.turns, &side.paths, is_translated)
     };
     let mut changes = Changes::new(Direction::Request);
-    settings::compare(&mut changes, sent, arrived);
+    settings::compare(&mut changes, sent, arrived, is_translated);
     parts::compare(&mut changes, items(sent), items(arrived));
     leftovers::compare(
         &mut changes,

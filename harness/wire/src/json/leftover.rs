@@ -19,10 +19,12 @@ pub struct Leftover {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LeftoverKind {
     Unknown,
+    /// Something that the model is given or held to, such as a file or a schema for its reply.
+    Content,
     /// A content filter's setting.
     Safety,
     /// It changes the model's style, speed or cost, and not what the model is told.
     Tuning,
-    /// An id, a time or a count that other dialects lack. It is compared only within its dialect.
+    /// An id, a time, a count or a setting that other dialects lack. It is compared only within its dialect.
     Bookkeeping,
 }

@@ -61,16 +61,7 @@ impl<'a> Reader<'a> {
 impl<'a> Field<'a> {
     /// The field `key`, given in snake case and found in that spelling or in camel case.
     pub fn get(&self, key: &str) -> Self {
-        let field = match self.value.get(key) {
-            Some(value) => self.child(value, self.path.key(key)),
-            None => {
-                let camel = key.to_lower_camel_case();
-                match self.value.get(&camel) {
-                    Some(value) => self.child(value, self.path.key(&camel)),
-                    None => self.child(&Value::Null, self.path.key(key)),
-                }
-            }
-        };
+        let field = self.find(key);
         // An empty object under a known key says nothing. Under an unknown key it may switch
         // something on, as `"googleSearch": {}` does.
         if field.value.as_object().is_some_and(Object::is_empty) {
@@ -169,6 +160,24 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// Leaves each of these fields as content that counts even if it is an empty object.
+    pub fn leave_switches(&self, keys: &[&'static str]) {
+        for key in keys {
+            self.find(key).leave_as(LeftoverKind::Content, key);
+        }
+    }
+
+    fn find(&self, key: &str) -> Self {
+        if let Some(value) = self.value.get(key) {
+            return self.child(value, self.path.key(key));
+        }
+        let camel = key.to_lower_camel_case();
+        match self.value.get(&camel) {
+            Some(value) => self.child(value, self.path.key(&camel)),
+            None => self.child(&Value::Null, self.path.key(key)),
+        }
+    }
+
     fn child(&self, value: &'a Value, path: JsonPath) -> Self {
         Self {
             value,
@@ -195,7 +204,8 @@ impl<'a> Field<'a> {
     }
 
     fn collect_inside(&self, name: &str, kind: LeftoverKind, found: &mut Vec<Leftover>) {
-        let is_switch = self.value.is_object() && kind == LeftoverKind::Unknown && !name.is_empty();
+        let may_be_switch = matches!(kind, LeftoverKind::Unknown | LeftoverKind::Content);
+        let is_switch = self.value.is_object() && may_be_switch && !name.is_empty();
         match self.value {
             Value::Object(fields) if !fields.is_empty() => {
                 for (key, value) in fields {

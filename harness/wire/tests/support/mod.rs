@@ -157,6 +157,7 @@ pub fn conversations() -> impl Strategy<Value = Conversation> {
         (choices, option::of(0..5000u64)).prop_map(|(choice, max_output_tokens)| Options {
             choice,
             max_output_tokens,
+            own_fields: Vec::new(),
         });
     let settings = (
         option::of(words()),

@@ -29,6 +29,8 @@ pub fn request(body: &Value) -> Decoded<Request> {
     body.get("n").take_if(1);
     body.get("reasoning_effort")
         .leave_as(LeftoverKind::Tuning, "thinking_level");
+    body.get("stop")
+        .leave_as(LeftoverKind::Unknown, "stop_sequences");
     body.leave(LeftoverKind::Tuning, &["store"]);
     let model = openai::read_settings(&body, &mut decoding);
     decoding.into_request(&reader, model, None)

@@ -23,6 +23,10 @@ impl Codec for Chat {
         &CAPABILITIES
     }
 
+    fn own_fields(&self) -> &'static str {
+        include_str!("fields.json")
+    }
+
     fn encode(&self, conversation: &Conversation, encoding: &Encoding) -> WireRequest {
         encode::request(conversation, encoding)
     }

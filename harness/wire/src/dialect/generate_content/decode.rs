@@ -28,6 +28,8 @@ pub fn request(path: &str, body: &Value) -> Decoded<Request> {
     }
     let calling = body.get("tool_config").get("function_calling_config");
     decoding.read_choice(&calling.get("mode"), "any");
+    calling.leave(LeftoverKind::Content, &[decoding::ALLOWED_FUNCTIONS]);
+    body.leave(LeftoverKind::Content, &["cached_content"]);
     read_generation_config(&body.get("generation_config"), &mut decoding);
     body.leave(LeftoverKind::Safety, &["safety_settings"]);
     body.leave(LeftoverKind::Tuning, &["labels", "service_tier"]);
@@ -111,6 +113,8 @@ fn read_parts(role: Role, content: &Field, decoding: &mut Decoding) {
         if let Some(image) = decoding::read_blob(&part.get("inline_data")) {
             decoding.add(role, Part::Image(image), part.path());
         }
+        part.leave(LeftoverKind::Content, &["file_data"]);
+        decoding::leave_resolution(&part.get("media_resolution").get("level"));
         let call = part.get("function_call");
         if call.peek().is_object() {
             decoding.add_call(&call.get("id"), &call, &call.get("args"));
@@ -149,6 +153,13 @@ fn read_generation_config(config: &Field, decoding: &mut Decoding) {
     config.get("candidate_count").take_if(1);
     config.get("response_mime_type").take_if("text/plain");
     config.get("response_modalities").take_if(["TEXT"]);
+    let format = [
+        "response_mime_type",
+        "response_schema",
+        "response_json_schema",
+    ];
+    config.leave(LeftoverKind::Content, &format);
+    decoding::leave_resolution(&config.get("media_resolution"));
 }
 
 fn verbatim(content: &Value) -> Vec<Value> {

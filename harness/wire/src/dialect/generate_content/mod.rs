@@ -26,6 +26,10 @@ impl Codec for GenerateContent {
         &CAPABILITIES
     }
 
+    fn own_fields(&self) -> &'static str {
+        include_str!("fields.json")
+    }
+
     fn encode(&self, conversation: &Conversation, encoding: &Encoding) -> WireRequest {
         encode::request(conversation, encoding)
     }

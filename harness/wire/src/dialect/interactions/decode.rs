@@ -23,10 +23,14 @@ pub fn request(body: &Value) -> Decoded<Request> {
             declarations::read_tool(&entry, &mut decoding);
         } else if entry.get("type").take_if("function") {
             declarations::read_function(&entry, &mut decoding);
+        } else {
+            entry.leave_as(LeftoverKind::Content, "tools");
         }
     }
     let config = body.get("generation_config");
     decoding.read_choice(&config.get("tool_choice"), "any");
+    config.leave(LeftoverKind::Content, &["tool_choice"]);
+    body.leave(LeftoverKind::Content, &["response_format"]);
     decoding.read_output_limit(&config.get("max_output_tokens"));
     decoding::leave_sampling(&config);
     config.leave(
@@ -101,7 +105,8 @@ fn read_item(role: Role, item: &Field, decoding: &mut Decoding) {
         "user_input" => read_content(Role::User, item, decoding),
         "model_output" => read_content(Role::Model, item, decoding),
         "text" => decoding.add_text(role, &item.get("text")),
-        "image" => {
+        "image" | "document" => {
+            decoding::leave_resolution(&item.get("resolution"));
             if let Some(image) = decoding::read_blob(item) {
                 decoding.add(role, Part::Image(image), item.path());
             }
@@ -128,6 +133,9 @@ fn read_content(role: Role, step: &Field, decoding: &mut Decoding) {
 
 fn read_result(step: &Field, decoding: &mut Decoding) {
     let mut draft = ResultDraft::new(&step.get("call_id"), step.get("name").take_filled());
+    if !step.get("is_error").take_if(false) {
+        step.leave(LeftoverKind::Content, &["is_error"]);
+    }
     let content = step.get("result");
     draft.add_fields(&content);
     for block in content.items() {
@@ -136,6 +144,7 @@ fn read_result(step: &Field, decoding: &mut Decoding) {
         } else if block.get("type").take_if("image")
             && let Some(image) = decoding::read_blob(&block)
         {
+            decoding::leave_resolution(&block.get("resolution"));
             draft.add_image(image, block.path());
         }
     }

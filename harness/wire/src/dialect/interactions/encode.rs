@@ -11,7 +11,13 @@ use crate::part::{Image, Part, ToolResult};
 pub fn request(conversation: &Conversation, encoding: &Encoding) -> WireRequest {
     let (previous, turns) = conversation.split_for_chaining(encoding.mode.chained);
     let mut body = json!({"model": encoding.model});
-    body["input"] = turns.iter().flat_map(steps).collect();
+    body["input"] = match Turn::lone_prompt(turns) {
+        Some(prompt) if encoding.short_forms => prompt.into(),
+        _ => turns
+            .iter()
+            .flat_map(|turn| steps(turn, encoding))
+            .collect(),
+    };
     if let Some(previous) = previous {
         body["previous_interaction_id"] = json!(previous.id);
     }
@@ -47,7 +53,7 @@ pub fn request(conversation: &Conversation, encoding: &Encoding) -> WireRequest 
     WireRequest::new("interactions", body)
 }
 
-fn steps(turn: &Turn) -> Vec<Value> {
+fn steps(turn: &Turn, encoding: &Encoding) -> Vec<Value> {
     if let Some(verbatim) = &turn.verbatim {
         return verbatim.clone();
     }
@@ -68,7 +74,7 @@ fn steps(turn: &Turn) -> Vec<Value> {
                 "name": call.name,
                 "arguments": call.args,
             })),
-            Part::Result(result) => steps.push(result_step(result)),
+            Part::Result(result) => steps.push(result_step(result, encoding)),
         }
     }
     steps
@@ -90,13 +96,17 @@ fn add_block(steps: &mut Vec<Value>, role: Role, block: Value) {
     steps.push(step);
 }
 
-fn result_step(result: &ToolResult) -> Value {
+fn result_step(result: &ToolResult, encoding: &Encoding) -> Value {
     // The guide puts the text first, but Google is reported to refuse that with injection
     // detection on.
     let mut blocks: Vec<Value> = result.images.iter().map(image_block).collect();
     blocks.push(text_block(&result.fields_text()));
     let mut step = json!({"type": "function_result"});
-    step["result"] = blocks.into();
+    step["result"] = if encoding.short_forms && result.images.is_empty() {
+        result.fields.clone().into()
+    } else {
+        blocks.into()
+    };
     step["call_id"] = result.call_id.as_deref().unwrap_or_default().into();
     step["name"] = json!(result.name);
     step

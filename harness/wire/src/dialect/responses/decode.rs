@@ -64,7 +64,7 @@ pub fn request(body: &Value) -> Decoded<Request> {
     reasoning
         .get("effort")
         .leave_as(LeftoverKind::Tuning, "thinking_level");
-    body.leave(LeftoverKind::Tuning, &["include"]);
+    body.leave(LeftoverKind::Bookkeeping, &["include"]);
 
     let previous_id = decoding.read_chaining(&body.get("previous_response_id"), &body.get("store"));
     let model = openai::read_settings(&body, &mut decoding);

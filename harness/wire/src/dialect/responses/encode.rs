@@ -20,7 +20,10 @@ pub fn request(conversation: &Conversation, encoding: &Encoding) -> WireRequest 
         }
     }
     let mut body = json!({"model": encoding.model, "store": encoding.mode.chained});
-    body["input"] = input.into();
+    body["input"] = match Turn::lone_prompt(turns) {
+        Some(prompt) if encoding.short_forms => prompt.into(),
+        _ => input.into(),
+    };
     openai::declare_tools(
         &mut body,
         conversation,

@@ -27,6 +27,10 @@ impl Codec for Responses {
         &CAPABILITIES
     }
 
+    fn own_fields(&self) -> &'static str {
+        include_str!("fields.json")
+    }
+
     fn encode(&self, conversation: &Conversation, encoding: &Encoding) -> WireRequest {
         encode::request(conversation, encoding)
     }
