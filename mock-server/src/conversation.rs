@@ -19,6 +19,7 @@ pub struct Ask {
     pub tool_choice: ToolChoice,
     pub max_output_tokens: Option<u64>,
     pub thinking_level: String,
+    pub has_thinking_budget: bool,
     pub thought_summaries: bool,
     pub turns: Vec<Turn>,
     pub stream: bool,
@@ -75,7 +76,8 @@ pub enum Environment {
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
-    pub first_parameter: Option<String>,
+    /// The schema of each parameter, in the order of the declaration.
+    pub parameters: Map<String, Value>,
 }
 
 /// Whether the model may, must or must not make a call.
@@ -260,6 +262,10 @@ pub struct Answer {
     pub parts: Vec<Part>,
     pub signature: Option<String>,
     pub ending: Ending,
+    /// Said in place of the usual word for `ending`.
+    pub finish_reason: Option<String>,
+    /// Whether the reply has the optional fields that describe it.
+    pub has_details: bool,
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub thought_tokens: u64,

@@ -103,12 +103,20 @@ fn is_event_stream(response: &Response) -> bool {
 
 fn read_frames(response: Response) -> Frames {
     let mut pending = Vec::new();
+    let mut previous = 0;
     let frames = response.bytes_stream().flat_map(move |chunk| {
         let Ok(chunk) = chunk else {
             return stream::iter(vec![Frame::Cut]);
         };
-        // Without carriage returns, every event ends in the same two bytes.
-        pending.extend(chunk.iter().filter(|byte| **byte != b'\r'));
+        // With one kind of line end, every event ends in the same two bytes.
+        for byte in chunk {
+            match (previous, byte) {
+                (b'\r', b'\n') => {}
+                (_, b'\r') => pending.push(b'\n'),
+                _ => pending.push(byte),
+            }
+            previous = byte;
+        }
         stream::iter(take_whole_frames(&mut pending))
     });
     frames.boxed()
@@ -131,16 +139,17 @@ fn take_whole_frames(pending: &mut Vec<u8>) -> Vec<Frame> {
 
 /// An event without JSON data, such as `[DONE]` or a comment, is kept as text.
 fn parse_frame(text: &str) -> Frame {
-    if let Some(data) = event_field(text, "data:")
-        && let Ok(data) = serde_json::from_str(data)
-    {
-        let name = event_field(text, "event:").map(str::to_owned);
+    let data: String = event_fields(text, "data:").collect();
+    if let Ok(data) = serde_json::from_str(&data) {
+        let name = event_fields(text, "event:").next().map(str::to_owned);
         return Frame::Event { name, data };
     }
     Frame::Raw(text.into())
 }
 
-fn event_field<'a>(event: &'a str, prefix: &str) -> Option<&'a str> {
-    let value = event.lines().find_map(|line| line.strip_prefix(prefix))?;
-    Some(value.trim())
+fn event_fields<'a>(event: &'a str, prefix: &str) -> impl Iterator<Item = &'a str> {
+    let values = event
+        .lines()
+        .filter_map(move |line| line.strip_prefix(prefix));
+    values.map(str::trim)
 }

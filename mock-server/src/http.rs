@@ -66,6 +66,8 @@ pub enum Frame {
     },
     /// Text that is written as it is.
     Raw(String),
+    /// A write that may begin or end inside a character.
+    Bytes(Bytes),
     /// The connection breaks here.
     Cut,
 }
@@ -88,17 +90,16 @@ impl Frame {
         match self {
             Self::Event { name, data } => event_text(name.as_deref(), data),
             Self::Raw(text) => text.clone(),
+            Self::Bytes(bytes) => String::from_utf8_lossy(bytes).into(),
             Self::Cut => String::new(),
         }
     }
 }
 
 fn event_text(name: Option<&str>, data: &Value) -> String {
-    // Protobuf's JSON printer escapes the line separator, so Google is not expected to send it raw.
-    let json = data.to_string().replace('\u{2028}', "\\u2028");
     match name {
-        Some(name) => format!("event: {name}\ndata: {json}\n\n"),
-        None => format!("data: {json}\n\n"),
+        Some(name) => format!("event: {name}\ndata: {data}\n\n"),
+        None => format!("data: {data}\n\n"),
     }
 }
 
@@ -177,12 +178,15 @@ fn content_type(body: &Body) -> &'static str {
     }
 }
 
-async fn write_frame(frame: Frame) -> io::Result<String> {
-    if let Frame::Cut = frame {
-        tokio::time::sleep(FLUSH_BEFORE_CUT).await;
-        return Err(io::ErrorKind::ConnectionAborted.into());
+async fn write_frame(frame: Frame) -> io::Result<Bytes> {
+    match frame {
+        Frame::Cut => {
+            tokio::time::sleep(FLUSH_BEFORE_CUT).await;
+            Err(io::ErrorKind::ConnectionAborted.into())
+        }
+        Frame::Bytes(bytes) => Ok(bytes),
+        _ => Ok(frame.text().into()),
     }
-    Ok(frame.text())
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::stream::{self, StreamExt};
 
+use crate::delivery::Delivery;
 use crate::dialects;
 use crate::http::{Body, Frame, Frames, Outgoing};
 use crate::route::Dialect;
@@ -16,6 +17,7 @@ pub struct Pacing {
     pause: Duration,
     gate: Option<Arc<Gate>>,
     cut: bool,
+    delivery: Delivery,
 }
 
 impl Pacing {
@@ -25,11 +27,16 @@ impl Pacing {
             pause: Duration::from_millis(scripted.pause_ms),
             gate: scripted.gate.clone(),
             cut: scripted.cut,
+            delivery: scripted.delivery.clone(),
         }
     }
 
     /// A plain reply waits as a whole. A stream waits, or is cut, before the event that ends it.
     pub async fn apply(self, mut reply: Outgoing) -> Outgoing {
+        let is_held_back = self.cut || self.gate.is_some() || !self.pause.is_zero();
+        if !is_held_back {
+            return self.delivery.apply(reply).await;
+        }
         if let Body::Events(frames) = reply.body {
             let frames = frames.collect().await;
             reply.body = Body::Events(self.delay_ending(frames));

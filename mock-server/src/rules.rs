@@ -14,6 +14,7 @@ const NEEDS_TOOL: &str = "This model requires the use of the Computer Use tool."
 const BROWSER_ONLY: &str = "This environment is not supported for this model.";
 const NO_MINIMAL_THINKING: &str = "Thinking level MINIMAL is not supported for this model. \
     Please retry with other thinking level.";
+const BUDGET_AND_LEVEL: &str = "You can only set only one of thinking budget and thinking level.";
 const WRONG_RESULT_COUNT: &str = "Please ensure that the number of function response parts is \
     equal to the number of function call parts of the function call turn.";
 
@@ -63,6 +64,9 @@ fn check_model(ask: &Ask, generation: Generation) -> Refusable<()> {
         && MODELS_WITHOUT_MINIMAL_THINKING.contains(&ask.model.as_str())
     {
         return Err(Refusal::invalid(NO_MINIMAL_THINKING));
+    }
+    if ask.has_thinking_budget && !ask.thinking_level.is_empty() {
+        return Err(Refusal::invalid(BUDGET_AND_LEVEL));
     }
     Ok(())
 }

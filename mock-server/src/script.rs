@@ -6,6 +6,7 @@ use serde::Deserialize;
 use tokio::sync::watch;
 
 use crate::conversation::{Ending, Part};
+use crate::delivery::Delivery;
 
 /// One reply that the mock gives in place of its model's.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -23,6 +24,14 @@ pub struct Scripted {
     pub signature_bytes: Option<u16>,
     /// Gives the calls in the legacy vocabulary if the request names the legacy model.
     pub in_models_vocabulary: bool,
+    /// Gives the calls no ids, as older models do, in a dialect that can do without.
+    pub without_call_ids: bool,
+    /// generateContent's finish reason, in place of the usual one for `ending`.
+    pub finish_reason: Option<String>,
+    /// Adds the optional fields of Gemini's replies, such as ratings and counts by modality.
+    pub with_details: bool,
+    /// How a stream is written, unless it is cut or held back.
+    pub delivery: Delivery,
     /// Holds the reply back, at the same point as `pause_ms`.
     #[serde(skip)]
     pub gate: Option<Arc<Gate>>,

@@ -170,8 +170,9 @@ impl Service {
         let mut rng = self.random.next_rng();
         let miss_rate = self.settings.miss_rate;
         let mut answer = model::answer(&ask, generation, scripted.as_ref(), miss_rate, &mut rng);
-        // The legacy model sends no ids.
-        if generation == Generation::Legacy && !codec.needs_call_ids() {
+        let scripted = scripted.unwrap_or_default();
+        let sends_no_ids = generation == Generation::Legacy || scripted.without_call_ids;
+        if sends_no_ids && !codec.needs_call_ids() {
             for call in answer.calls_mut() {
                 call.id.clear();
             }
@@ -183,7 +184,7 @@ impl Service {
         if !is_streamed {
             return Ok(Outgoing::json(200, body));
         }
-        let reply = codec.stream(&body, request);
+        let reply = codec.stream(&body, request, &scripted.delivery);
         notes.unstreamed = Some(body);
         Ok(reply)
     }

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use super::codec::Codec;
 use super::openai;
 use super::reading::{items, optional_text, text};
-use super::writing::{stream_pieces, unix_time};
+use super::writing::unix_time;
 use crate::catalogue;
 use crate::conversation::{Answer, Ask, Call, Ending, Role, Turn};
+use crate::delivery::Delivery;
 use crate::http::{Frame, Incoming, Outgoing};
 use crate::refusal::{Refusable, Refusal};
 use crate::route::{Host, RequestTarget};
@@ -75,10 +76,10 @@ impl Codec for Chat {
         }))
     }
 
-    fn stream(&self, reply: &Value, _: &Incoming) -> Outgoing {
+    fn stream(&self, reply: &Value, _: &Incoming, delivery: &Delivery) -> Outgoing {
         let choice = &reply["choices"][0];
         let mut frames = Vec::new();
-        for delta in deltas(&choice["message"]) {
+        for delta in deltas(&choice["message"], delivery) {
             let chunk = chunk(reply, json!({"index": 0, "delta": delta}));
             frames.push(Frame::data(chunk));
         }
@@ -171,18 +172,26 @@ fn render_call(call: &Call) -> Value {
 
 // Streams
 
-fn deltas(message: &Value) -> Vec<Value> {
+fn deltas(message: &Value, delivery: &Delivery) -> Vec<Value> {
     let mut deltas = vec![json!({"role": "assistant"})];
-    for piece in stream_pieces(text(&message["content"])) {
+    for piece in delivery.text_pieces(text(&message["content"])) {
         deltas.push(json!({"content": piece}));
     }
     if let Some(extra) = message.get("extra_content") {
         deltas.push(json!({"extra_content": extra}));
     }
     for (index, call) in items(&message["tool_calls"]).iter().enumerate() {
-        let mut call = call.clone();
-        call["index"] = index.into();
-        deltas.push(json!({"tool_calls": [call]}));
+        let pieces = delivery.argument_pieces(text(&call["function"]["arguments"]));
+        for (position, piece) in pieces.into_iter().enumerate() {
+            let mut fragment = if position == 0 {
+                call.clone()
+            } else {
+                json!({})
+            };
+            fragment["index"] = index.into();
+            fragment["function"]["arguments"] = piece.into();
+            deltas.push(json!({"tool_calls": [fragment]}));
+        }
     }
     deltas
 }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::catalogue;
 use crate::conversation::{Answer, Ask};
+use crate::delivery::Delivery;
 use crate::http::{Incoming, Outgoing};
 use crate::refusal::{Refusable, Refusal};
 use crate::route::{Host, RequestTarget};
@@ -17,7 +18,7 @@ pub trait Codec: Sync {
     fn render(&self, ask: &Ask, answer: &Answer) -> Refusable<Value>;
 
     /// The streamed form of a `reply` that [`Codec::render`] made.
-    fn stream(&self, reply: &Value, request: &Incoming) -> Outgoing;
+    fn stream(&self, reply: &Value, request: &Incoming, delivery: &Delivery) -> Outgoing;
 
     /// Whether a client may take a streamed reply as whole once it has this event.
     fn is_final_event(&self, event: &Value) -> bool;

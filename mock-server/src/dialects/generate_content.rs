@@ -7,8 +7,8 @@ use super::codec::Codec;
 use super::reading::{items, optional_text, read_function, read_image, read_tool, text};
 use super::shape::Parser;
 use super::shape::Shape::{self, Any, Bool, Enum, List, Number, Object, Struct, Text};
-use super::writing::stream_pieces;
 use crate::conversation::{Answer, Ask, Call, CallResult, Ending, Part, Role, ToolChoice, Turn};
+use crate::delivery::Delivery;
 use crate::http::{Frame, Incoming, Outgoing};
 use crate::refusal::{Refusable, Refusal};
 use crate::route::{Host, RequestTarget};
@@ -27,7 +27,8 @@ impl Codec for GenerateContent {
             "modelVersion": answer.model,
             "responseId": answer.id,
         });
-        match finish_reason(answer.ending) {
+        let reason = answer.finish_reason.as_deref();
+        match reason.or(finish_reason(answer.ending)) {
             Some(reason) => reply["candidates"] = json!([render_candidate(answer, reason)]),
             None => reply["promptFeedback"] = json!({"blockReason": "SAFETY"}),
         }
@@ -35,8 +36,8 @@ impl Codec for GenerateContent {
     }
 
     /// Without `alt=sse`, the chunks come as one JSON array.
-    fn stream(&self, reply: &Value, request: &Incoming) -> Outgoing {
-        let chunks = chunks(reply);
+    fn stream(&self, reply: &Value, request: &Incoming, delivery: &Delivery) -> Outgoing {
+        let chunks = chunks(reply, delivery);
         if request.parameter("alt") == Some("sse") {
             Outgoing::events(chunks.into_iter().map(Frame::data).collect())
         } else {
@@ -109,7 +110,7 @@ const COMPUTER_USE: Shape = Object(&[
 const DECLARATION: Shape = Object(&[
     ("name", Text),
     ("description", Text),
-    ("parameters", Struct),
+    ("parameters", Shape::Schema),
     ("parameters_json_schema", Any),
     ("response", Struct),
     ("response_json_schema", Any),
@@ -131,9 +132,12 @@ const GENERATION_CONFIG: Shape = Object(&[
     ("candidate_count", Number),
     ("presence_penalty", Number),
     ("frequency_penalty", Number),
+    ("response_logprobs", Bool),
+    ("logprobs", Number),
+    ("enable_enhanced_civic_answers", Bool),
     ("stop_sequences", List(&Text)),
     ("response_mime_type", Text),
-    ("response_schema", Struct),
+    ("response_schema", Shape::Schema),
     ("response_json_schema", Any),
     ("response_modalities", List(&Text)),
     ("media_resolution", Text),
@@ -181,6 +185,7 @@ fn read_request(body: &Value) -> Refusable<Ask> {
         },
         max_output_tokens: config["max_output_tokens"].as_u64(),
         thinking_level: text(&thinking["thinking_level"]).into(),
+        has_thinking_budget: thinking["thinking_budget"].is_number(),
         thought_summaries: thinking["include_thoughts"] == true,
         ..Ask::default()
     };
@@ -281,6 +286,11 @@ fn render_usage(answer: &Answer) -> Value {
             usage[key] = count.into();
         }
     }
+    if answer.has_details {
+        let by_modality = json!([{"modality": "TEXT", "tokenCount": answer.input_tokens}]);
+        usage["promptTokensDetails"] = by_modality;
+        usage["cachedContentTokenCount"] = (answer.input_tokens / 2).into();
+    }
     usage["serviceTier"] = "standard".into();
     usage
 }
@@ -301,6 +311,13 @@ fn render_candidate(answer: &Answer, finish_reason: &str) -> Value {
     let mut candidate = json!({"content": content, "finishReason": finish_reason, "index": 0});
     if answer.has_calls() {
         candidate["finishMessage"] = "Model generated function call(s).".into();
+    }
+    if answer.has_details {
+        let rating = json!({"category": "HARM_CATEGORY_HARASSMENT", "probability": "NEGLIGIBLE"});
+        let source = json!({"startIndex": 0, "endIndex": 4, "uri": "https://shop.example/terms"});
+        candidate["safetyRatings"] = json!([rating]);
+        candidate["citationMetadata"] = json!({"citationSources": [source]});
+        candidate["avgLogprobs"] = json!(-0.25);
     }
     candidate
 }
@@ -336,19 +353,22 @@ fn render_part(part: &Part) -> Value {
 // Streams
 
 /// One chunk for each call, thought and piece of text, and a last one with the finish reason.
-fn chunks(reply: &Value) -> Vec<Value> {
-    let Some(candidate) = reply["candidates"].get(0) else {
+fn chunks(reply: &Value, delivery: &Delivery) -> Vec<Value> {
+    let Some(candidate) = reply["candidates"].get(0).filter(|_| !delivery.one_event) else {
         return vec![reply.clone()];
     };
     let mut chunks = Vec::new();
     let mut last_part = json!({"text": ""});
     for part in items(&candidate["content"]["parts"]) {
+        if delivery.empty_events {
+            chunks.push(chunk(reply, json!({"text": ""})));
+        }
         let is_plain_text = part["text"].is_string() && part.get("thought").is_none();
         if !is_plain_text {
             chunks.push(chunk(reply, part.clone()));
             continue;
         }
-        for piece in stream_pieces(text(&part["text"])) {
+        for piece in delivery.text_pieces(text(&part["text"])) {
             chunks.push(chunk(reply, json!({"text": piece})));
         }
         // A text reply's signature comes last, on a part that looks empty.

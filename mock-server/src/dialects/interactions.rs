@@ -8,8 +8,8 @@ use super::codec::Codec;
 use super::reading::{items, optional_text, read_function, read_image, read_tool, text};
 use super::shape::Shape::{self, Any, Bool, Enum, List, Number, Object, Struct, Tagged, Text};
 use super::shape::{Fields, Parser};
-use super::writing::stream_pieces;
 use crate::conversation::{Answer, Ask, Call, CallResult, Ending, Part, Role, ToolChoice, Turn};
+use crate::delivery::Delivery;
 use crate::http::{Frame, Incoming, Outgoing};
 use crate::refusal::{Refusable, Refusal};
 use crate::route::{Host, RequestTarget};
@@ -45,16 +45,21 @@ impl Codec for Interactions {
             "object": "interaction",
             "model": answer.model,
         });
+        if answer.has_details {
+            let by_modality = json!([{"modality": "text", "tokens": answer.input_tokens}]);
+            reply["usage"]["input_tokens_by_modality"] = by_modality;
+            reply["usage"]["total_cached_tokens"] = (answer.input_tokens / 2).into();
+        }
         if ask.store {
             reply["id"] = format!("v1_{}", answer.id).into();
         }
         Ok(reply)
     }
 
-    fn stream(&self, reply: &Value, _: &Incoming) -> Outgoing {
+    fn stream(&self, reply: &Value, _: &Incoming, delivery: &Delivery) -> Outgoing {
         let mut frames = opening_events(reply);
         for (index, step) in items(&reply["steps"]).iter().enumerate() {
-            frames.extend(step_events(index, step));
+            frames.extend(step_events(index, step, delivery));
         }
         frames.push(final_event(reply));
         frames.push(Frame::Raw("event: done\ndata: [DONE]\n\n".into()));
@@ -99,6 +104,7 @@ const RESULT: Fields = &[
 const BLOCKS: Shape = List(&Tagged(&[
     ("text", TEXT),
     ("image", IMAGE),
+    ("document", &[("mime_type", Text), ("data", Text)]),
     ("function_result", RESULT),
 ]));
 const STEPS: Shape = List(&Tagged(&[
@@ -159,6 +165,7 @@ const REQUEST: Shape = Object(&[
             ("function", FUNCTION),
             ("google_search", &[]),
             ("url_context", &[]),
+            ("code_execution", &[]),
         ])),
     ),
     ("generation_config", GENERATION_CONFIG),
@@ -318,7 +325,9 @@ fn render_steps(answer: &Answer) -> Vec<Value> {
             // A summary has no step of its own. It belongs to the signed thought.
             Part::Thought(summary) => {
                 if let Some(thought) = steps.first_mut() {
-                    thought["summary"] = json!([{"type": "text", "text": summary}]);
+                    let mut blocks = items(&thought["summary"]).to_vec();
+                    blocks.push(json!({"type": "text", "text": summary}));
+                    thought["summary"] = blocks.into();
                 }
             }
             Part::Text(words) => steps.push(json!({
@@ -357,10 +366,10 @@ fn opening_events(reply: &Value) -> Vec<Frame> {
     ]
 }
 
-fn step_events(index: usize, step: &Value) -> Vec<Frame> {
+fn step_events(index: usize, step: &Value, delivery: &Delivery) -> Vec<Frame> {
     let start = json!({"index": index, "step": empty_step(step)});
     let mut frames = vec![event("step.start", start)];
-    for delta in step_deltas(step) {
+    for delta in step_deltas(step, delivery) {
         frames.push(event("step.delta", json!({"index": index, "delta": delta})));
     }
     frames.push(event("step.stop", json!({"index": index})));
@@ -376,7 +385,7 @@ fn empty_step(step: &Value) -> Value {
     }
 }
 
-fn step_deltas(step: &Value) -> Vec<Value> {
+fn step_deltas(step: &Value, delivery: &Delivery) -> Vec<Value> {
     let mut deltas = Vec::new();
     match text(&step["type"]) {
         "thought" => {
@@ -386,11 +395,12 @@ fn step_deltas(step: &Value) -> Vec<Value> {
             deltas.push(json!({"signature": step["signature"], "type": "thought_signature"}));
         }
         "function_call" => {
-            let arguments = step["arguments"].to_string();
-            deltas.push(json!({"arguments": arguments, "type": "arguments_delta"}));
+            for piece in delivery.argument_pieces(&step["arguments"].to_string()) {
+                deltas.push(json!({"arguments": piece, "type": "arguments_delta"}));
+            }
         }
         _ => {
-            for piece in stream_pieces(text(&step["content"][0]["text"])) {
+            for piece in delivery.text_pieces(text(&step["content"][0]["text"])) {
                 deltas.push(json!({"text": piece, "type": "text"}));
             }
         }

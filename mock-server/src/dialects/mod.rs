@@ -68,6 +68,6 @@ pub fn render_refusal(target: &RequestTarget, refusal: &Refusal) -> Outgoing {
 pub fn ends_stream(dialect: Dialect, frame: &Frame) -> bool {
     match frame {
         Frame::Event { data, .. } => codec(dialect).is_final_event(data),
-        Frame::Raw(_) | Frame::Cut => false,
+        Frame::Raw(_) | Frame::Bytes(_) | Frame::Cut => false,
     }
 }

@@ -69,7 +69,12 @@ fn translate_tool(entry: &Value) -> Refusable<Value> {
     }
     let mut fields = tool_fields(entry);
     match text(&entry["type"]) {
-        "function" => Ok(json!({"functionDeclarations": [fields]})),
+        "function" => {
+            if let Some(schema) = fields.shift_remove("parameters") {
+                fields.insert("parametersJsonSchema".into(), schema);
+            }
+            Ok(json!({"functionDeclarations": [fields]}))
+        }
         "computer_use" => {
             if let Some(Value::String(environment)) = fields.get_mut("environment") {
                 let upper_case = environment.to_uppercase();

@@ -12,6 +12,7 @@ use crate::rules::PNG_MAGIC;
 
 const JPEG_MAGIC: &[u8] = b"\xff\xd8";
 const WEBP_MAGIC: &[u8] = b"RIFF";
+const PDF_MAGIC: &[u8] = b"%PDF";
 
 pub fn items(list: &Value) -> &[Value] {
     match list {
@@ -28,12 +29,12 @@ pub fn optional_text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
 }
 
-/// Decodes the base64 of a PNG, JPEG or WebP image.
+/// Decodes the base64 of a PNG, JPEG or WebP image, or of a PDF.
 pub fn read_image(data: &str) -> Refusable<Bytes> {
     let Some(bytes) = base64::decode(data) else {
         return Err(Refusal::invalid("Expected string, corrupt base64"));
     };
-    let formats = [PNG_MAGIC, JPEG_MAGIC, WEBP_MAGIC];
+    let formats = [PNG_MAGIC, JPEG_MAGIC, WEBP_MAGIC, PDF_MAGIC];
     if !formats.iter().any(|magic| bytes.starts_with(magic)) {
         return Err(Refusal::invalid("Unable to process input image."));
     }
@@ -69,6 +70,6 @@ pub fn read_function(declaration: &Value) -> Function {
     let properties = schema["properties"].as_object();
     Function {
         name: text(&declaration["name"]).into(),
-        first_parameter: properties.and_then(|properties| properties.keys().next().cloned()),
+        parameters: properties.cloned().unwrap_or_default(),
     }
 }

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::codec::Codec;
 use super::openai;
 use super::reading::{items, optional_text, text};
-use super::writing::{stream_pieces, unix_time};
+use super::writing::unix_time;
 use crate::conversation::{Answer, Ask, Ending, Part, Role};
+use crate::delivery::Delivery;
 use crate::http::{Frame, Incoming, Outgoing};
 use crate::refusal::{Refusable, Refusal};
 use crate::route::{Host, RequestTarget};
@@ -57,13 +58,13 @@ impl Codec for Responses {
         Ok(reply)
     }
 
-    fn stream(&self, reply: &Value, _: &Incoming) -> Outgoing {
+    fn stream(&self, reply: &Value, _: &Incoming, delivery: &Delivery) -> Outgoing {
         let mut events = Events::default();
         let opening = in_progress(reply);
         events.push("created", json!({"response": opening}));
         events.push("in_progress", json!({"response": opening}));
         for (index, item) in items(&reply["output"]).iter().enumerate() {
-            events.push_item(index, item);
+            events.push_item(index, item, delivery);
         }
         events.push(text(&reply["status"]), json!({"response": reply}));
         Outgoing::events(events.frames)
@@ -207,15 +208,15 @@ impl Events {
         self.frames.push(Frame::named(&name, data));
     }
 
-    fn push_item(&mut self, index: usize, item: &Value) {
+    fn push_item(&mut self, index: usize, item: &Value, delivery: &Delivery) {
         let added = json!({"output_index": index, "item": empty_item(item)});
         self.push("output_item.added", added);
-        self.push_item_content(index, item);
+        self.push_item_content(index, item, delivery);
         let done = json!({"output_index": index, "item": item});
         self.push("output_item.done", done);
     }
 
-    fn push_item_content(&mut self, index: usize, item: &Value) {
+    fn push_item_content(&mut self, index: usize, item: &Value, delivery: &Delivery) {
         let mut push = |kind: &str, key: &str, value: Value| {
             let data = json!({
                 "item_id": item["id"],
@@ -227,7 +228,9 @@ impl Events {
         };
         if item["type"] == "function_call" {
             let arguments = &item["arguments"];
-            push("function_call_arguments.delta", "delta", arguments.clone());
+            for piece in delivery.argument_pieces(text(arguments)) {
+                push("function_call_arguments.delta", "delta", piece.into());
+            }
             push(
                 "function_call_arguments.done",
                 "arguments",
@@ -236,7 +239,7 @@ impl Events {
         } else if item["type"] == "message" {
             let part = &item["content"][0];
             push("content_part.added", "part", output_text(""));
-            for piece in stream_pieces(text(&part["text"])) {
+            for piece in delivery.text_pieces(text(&part["text"])) {
                 push("output_text.delta", "delta", piece.into());
             }
             push("output_text.done", "text", part["text"].clone());

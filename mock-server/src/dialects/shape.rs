@@ -21,12 +21,51 @@ pub enum Shape {
     Number,
     /// Any object. Its keys are data and stay as they are.
     Struct,
+    /// Google's own form of a schema, which has fewer keywords than JSON Schema.
+    Schema,
+    /// An object whose keys are data, and whose values are schemas.
+    SchemasByName,
     Enum(&'static [&'static str]),
     List(&'static Shape),
     Object(Fields),
     /// An object whose `type` selects its fields.
     Tagged(Variants),
 }
+
+const SCHEMA: Fields = &[
+    (
+        "type",
+        Shape::Enum(&[
+            "STRING", "NUMBER", "INTEGER", "BOOLEAN", "ARRAY", "OBJECT", "NULL",
+        ]),
+    ),
+    ("title", Shape::Text),
+    ("description", Shape::Text),
+    ("format", Shape::Text),
+    ("pattern", Shape::Text),
+    ("nullable", Shape::Bool),
+    ("enum", Shape::List(&Shape::Text)),
+    ("required", Shape::List(&Shape::Text)),
+    ("property_ordering", Shape::List(&Shape::Text)),
+    ("properties", Shape::SchemasByName),
+    ("items", Shape::Schema),
+    ("any_of", Shape::List(&Shape::Schema)),
+    // The SDK's types have these three, although Google is reported to refuse them at times.
+    ("additional_properties", Shape::Any),
+    ("defs", Shape::Any),
+    ("ref", Shape::Any),
+    ("default", Shape::Any),
+    ("example", Shape::Any),
+    ("minimum", Shape::Number),
+    ("maximum", Shape::Number),
+    // Protobuf takes a count as a number or as a string.
+    ("min_items", Shape::Any),
+    ("max_items", Shape::Any),
+    ("min_length", Shape::Any),
+    ("max_length", Shape::Any),
+    ("min_properties", Shape::Any),
+    ("max_properties", Shape::Any),
+];
 
 /// The two parsers behind Google's APIs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +86,8 @@ impl Parser {
             | (Shape::Bool, value @ Value::Bool(_))
             | (Shape::Number, value @ Value::Number(_))
             | (Shape::Struct, value @ Value::Object(_)) => Ok(value),
+            (Shape::Schema, Value::Object(object)) => self.check_fields(object, SCHEMA, path),
+            (Shape::SchemasByName, Value::Object(object)) => self.check_schemas(object, path),
             (Shape::Enum(known), Value::String(name)) => self.check_enum(name, known, path),
             (Shape::List(item), Value::Array(items)) => self.check_list(items, item, path),
             (Shape::List(item), lone) if self == Self::Protobuf => {
@@ -77,6 +118,15 @@ impl Parser {
         let mut checked = Vec::with_capacity(items.len());
         for (index, item) in items.into_iter().enumerate() {
             checked.push(self.check(item, shape, &format!("{path}[{index}]"))?);
+        }
+        Ok(checked.into())
+    }
+
+    fn check_schemas(self, object: Map<String, Value>, path: &str) -> Refusable<Value> {
+        let mut checked = Map::new();
+        for (index, (name, schema)) in object.into_iter().enumerate() {
+            let path = format!("{path}[{index}].value");
+            checked.insert(name, self.check(schema, &Shape::Schema, &path)?);
         }
         Ok(checked.into())
     }
@@ -164,7 +214,7 @@ impl Parser {
             Shape::Number => "double",
             Shape::Text | Shape::Enum(_) => "string",
             Shape::List(_) => "list",
-            Shape::Any | Shape::Struct | Shape::Object(_) | Shape::Tagged(_) => "message",
+            _ => "message",
         };
         let quoted: String = value.to_string().chars().take(MAX_QUOTED_CHARS).collect();
         match self {

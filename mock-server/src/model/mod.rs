@@ -54,6 +54,8 @@ pub fn answer(
         output_tokens: tokens::in_reply(&parts),
         parts,
         ending,
+        finish_reason: scripted.and_then(|scripted| scripted.finish_reason.clone()),
+        has_details: scripted.is_some_and(|scripted| scripted.with_details),
         ..Answer::default()
     };
     // The legacy model does not think.

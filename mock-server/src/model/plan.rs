@@ -97,7 +97,11 @@ fn call_function(ask: &Ask, prompt: &str, name: &str, values: &[String]) -> Opti
         let words = format!("I have no function called {name}.");
         return Some(Decision::Reply(vec![Part::Text(words)]));
     };
-    let parameter = function.first_parameter.as_deref().unwrap_or("value");
+    let parameter = function
+        .parameters
+        .keys()
+        .next()
+        .map_or("value", String::as_str);
     let mut parts = Vec::new();
     for value in values {
         if !was_called(ask, name, parameter, value) {
