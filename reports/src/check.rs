@@ -73,7 +73,7 @@ pub enum Skip {
 }
 
 /// One value that is not what it should be.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// A JSON path, or a place in words.
     pub path: String,
@@ -84,6 +84,12 @@ pub struct Finding {
     pub direction: Option<Direction>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub class: Option<Class>,
+    /// What sets it off, if it is a cause of its own among those of its check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<String>,
+    /// The command that plays the smallest conversation which shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
 }
 
 impl Finding {
@@ -97,8 +103,7 @@ impl Finding {
             path: path.into(),
             sent: expected.into(),
             arrived: actual.into(),
-            direction: None,
-            class: None,
+            ..Self::default()
         }
     }
 }

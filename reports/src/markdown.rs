@@ -66,7 +66,7 @@ fn gate_section(gate: &Gate) -> String {
 fn cause_section(cause: &Cause) -> String {
     let check = cause.check;
     let mut rows = vec![("on", cause.targets.join(", "))];
-    rows.extend(check.findings.iter().flat_map(summary::finding_rows));
+    rows.extend(summary::findings_in_rows(check).concat());
     if !cause.blocks.is_empty() {
         rows.push(("affects", count(cause.blocks.len(), "other check")));
     }

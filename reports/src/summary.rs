@@ -27,6 +27,24 @@ pub fn finding_rows(finding: &Finding) -> [Row; 3] {
     }
 }
 
+/// The rows of each finding of a check. The first cause's trigger and command are the check's own,
+/// so only the later ones have theirs here.
+pub fn findings_in_rows(check: &CheckResult) -> Vec<Vec<Row>> {
+    let mut all = Vec::new();
+    for finding in &check.findings {
+        let mut rows = finding_rows(finding).to_vec();
+        if !all.is_empty() {
+            rows.splice(
+                ..0,
+                finding.trigger.clone().map(|trigger| ("also", trigger)),
+            );
+            rows.extend(finding.rerun.clone().map(|command| ("rerun", command)));
+        }
+        all.push(rows);
+    }
+    all
+}
+
 /// One layer of one target, in the matrix that opens a report.
 #[derive(Serialize)]
 pub struct Cell {

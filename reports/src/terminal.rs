@@ -145,13 +145,15 @@ fn where_seen(cause: &Cause) -> String {
 
 fn cause_rows(cause: &Cause) -> Vec<Row> {
     let findings = &cause.check.findings;
-    let mut rows = Vec::new();
-    for finding in findings.iter().take(MOST_FINDINGS) {
-        rows.extend(summary::finding_rows(finding));
+    let mut shown = summary::findings_in_rows(cause.check);
+    shown.truncate(MOST_FINDINGS);
+    let mut rows = shown.concat();
+    let rest = &findings[shown.len()..];
+    for trigger in rest.iter().filter_map(|finding| finding.trigger.clone()) {
+        rows.push(("also", trigger));
     }
-    if findings.len() > MOST_FINDINGS {
-        let rest = findings.len() - MOST_FINDINGS;
-        rows.push(("and", format!("{rest} more in the HTML report")));
+    if !rest.is_empty() {
+        rows.push(("and", format!("{} more in the HTML report", rest.len())));
     }
     if !cause.blocks.is_empty() {
         rows.push(("affects", count(cause.blocks.len(), "other check")));

@@ -43,6 +43,13 @@ check_ids! {
     SIGNATURE = "protocol/state/signature-survives";
     CHAIN = "protocol/state/chain-holds";
     STREAM_FORM = "protocol/stream/well-formed";
+    ANY_TEXT = "protocol/content/any-text";
+    ANY_VALUE = "protocol/content/any-value";
+    ANY_SCHEMA = "protocol/content/any-schema";
+    ANY_SETTING = "protocol/content/any-setting";
+    ANY_SIZE = "protocol/content/any-size";
+    ANY_ORDER = "protocol/content/any-order";
+    ANY_STREAM_CUT = "protocol/content/any-stream-cut";
     ACTIONS_INTACT = "protocol/wire/actions-intact";
     HISTORY_INTACT = "protocol/wire/history-intact";
     UPSTREAM_ACCEPTS = "protocol/wire/upstream-accepts";

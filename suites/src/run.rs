@@ -19,6 +19,7 @@ use url::Url;
 use crate::browsers::Browsers;
 use crate::endpoint::upstream::{MockUpstream, endpoint_of};
 use crate::endpoint::{EndpointSubject, Setup};
+use crate::ingredients::Recipe;
 use crate::record;
 pub use crate::record::new_record;
 use crate::suite::Suite;
@@ -47,6 +48,10 @@ pub struct RunOptions {
     pub evidence: Evidence,
     pub remote_browser: Option<Url>,
     pub largest_body: usize,
+    /// How many conversations a through run generates beyond the fixed ones.
+    pub cases: usize,
+    /// The one conversation that it plays in place of them all.
+    pub case: Option<Recipe>,
     pub silence: Duration,
     pub person_present: bool,
     pub interrupt: CancellationToken,
@@ -94,6 +99,8 @@ impl RunOptions {
             evidence: Evidence::default(),
             remote_browser: None,
             largest_body: Self::LARGEST_BODY_MB as usize * 1_000_000,
+            cases: 0,
+            case: None,
             silence: Duration::from_secs_f64(Self::SILENCE_SECONDS),
             person_present: false,
             interrupt: CancellationToken::new(),
@@ -210,7 +217,10 @@ impl Prepared {
             connection: Arc::new(connection),
             upstream,
             browsers: self.browsers.clone(),
+            selection: options.settings.selection.clone(),
             largest_body: options.largest_body,
+            cases: options.cases,
+            case: options.case.clone(),
             silence: options.silence,
             person_present: options.person_present,
             interrupt: options.interrupt.clone(),

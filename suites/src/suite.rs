@@ -8,9 +8,9 @@ use crate::tasks::{self, Task};
 use crate::{entry, ids, protocol};
 
 /// Reports list the families in the order in which they rest on one another. Others come last.
-const FAMILIES: [&str; 15] = [
+const FAMILIES: [&str; 16] = [
     "model", "api", "auth", "input", "usage", "limits", "errors", "tool", "action", "result",
-    "safety", "state", "stream", "wire", "task",
+    "safety", "state", "stream", "wire", "content", "task",
 ];
 
 pub type Suite = loopproof_runner::Suite<EndpointSubject>;

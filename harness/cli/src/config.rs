@@ -46,6 +46,7 @@ pub struct RunDefaults {
     pub tasks: Vec<PathBuf>,
     pub thorough: bool,
     pub repeat: Option<NonZeroU16>,
+    pub cases: Option<u32>,
     pub jobs: Option<NonZeroU16>,
     pub max_requests: Option<u64>,
     pub max_tokens: Option<u64>,

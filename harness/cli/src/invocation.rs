@@ -7,6 +7,8 @@ use url::Url;
 /// What the command for a single check replaces, or has no use for.
 const NOT_FOR_ONE_CHECK: &[&str] = &[
     "--only",
+    "--case",
+    "--cases",
     "--skip",
     "--layer",
     "--dialect",

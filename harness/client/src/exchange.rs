@@ -47,6 +47,8 @@ pub enum Purpose {
     Graded,
     /// A valid request on a route that is only tried. It is graded if that route is chosen.
     Trial,
+    /// A valid request with content that may set off a fault. Its probe searches for what did.
+    Varied,
     /// A request that is wrong on purpose.
     Provoked,
     /// A valid request that the upstream was told to fail.

@@ -106,6 +106,11 @@ impl Evidence {
             arrived: from_parting(&arrived, common),
             direction: finding.direction,
             class: finding.class,
+            trigger: finding.trigger.as_deref().map(|text| self.line(text)),
+            rerun: finding
+                .rerun
+                .as_deref()
+                .map(|line| self.redactor.clean(line)),
         }
     }
 

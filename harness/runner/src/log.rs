@@ -12,6 +12,7 @@ use crate::evidence::Evidence;
 use crate::observation::{Observation, Seen};
 use crate::sample::{Job, Origin, Sample};
 
+/// Of the places at which one cause shows. Each cause that has a trigger of its own is kept.
 const MOST_FINDINGS: usize = 12;
 
 /// A check on every exchange. It speaks only when something is wrong.
@@ -69,19 +70,38 @@ impl Log {
         &self.0.ledger.evidence
     }
 
+    pub fn first_own_check(&self) -> Option<CheckId> {
+        self.0.own_checks.first().copied()
+    }
+
     /// Stores an exchange, and judges every invariant on it.
     pub fn exchange(&self, exchange: &Arc<Exchange>) {
+        self.store(exchange);
+        self.judge(exchange);
+    }
+
+    /// Writes an exchange to the evidence, unless it has just been written.
+    pub fn store(&self, exchange: &Arc<Exchange>) {
+        let mut state = self.0.state.lock();
+        let last = state.last_exchange.replace(exchange.clone());
+        if last.is_some_and(|last| Arc::ptr_eq(&last, exchange)) {
+            return;
+        }
         let ledger = &self.0.ledger;
-        let file = ledger
+        state.exchanges_file = ledger
             .evidence
             .exchange(ledger.file, &self.0.probe, exchange);
-        {
-            let mut state = self.0.state.lock();
-            state.exchanges_file = file;
-            state.last_exchange = Some(exchange.clone());
-        }
-        for (check, invariant) in &ledger.invariants {
-            if let Some(observation) = invariant(exchange) {
+    }
+
+    /// Judges every invariant on an exchange, which is stored only if it is the first to break one.
+    pub fn judge(&self, exchange: &Arc<Exchange>) {
+        for (check, invariant) in &self.0.ledger.invariants {
+            let Some(observation) = invariant(exchange) else {
+                continue;
+            };
+            let kind = (*check, Origin::Exchange, observation.seen);
+            if !self.0.state.lock().noted.contains(&kind) {
+                self.store(exchange);
                 self.observe(*check, Origin::Exchange, observation.shown_by(exchange));
             }
         }
@@ -138,10 +158,15 @@ impl Log {
 
     fn cleaned(&self, observation: &Observation) -> Observation {
         let evidence = self.evidence();
-        let findings = observation.findings.iter().take(MOST_FINDINGS);
+        let mut findings = Vec::new();
+        for finding in &observation.findings {
+            if findings.len() < MOST_FINDINGS || finding.trigger.is_some() {
+                findings.push(evidence.finding(finding));
+            }
+        }
         Observation {
             summary: evidence.line(&observation.summary),
-            findings: findings.map(|finding| evidence.finding(finding)).collect(),
+            findings,
             exchange: None,
             workaround: observation
                 .workaround

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use loopproof_client::Exchange;
+use loopproof_reports::text::count;
 use loopproof_reports::{Finding, Owner, Skip};
 
 use crate::check::CheckId;
@@ -74,6 +75,17 @@ impl Observation {
             owner: None,
             workaround: None,
         }
+    }
+
+    /// For `findings` that are each a cause, with its trigger. The first is the worst.
+    pub fn of_causes(seen: Seen, findings: Vec<Finding>) -> Self {
+        let mut triggers = findings.iter().filter_map(|it| it.trigger.as_deref());
+        let first = triggers.next().unwrap_or("it fails");
+        let summary = match triggers.count() {
+            0 => first.to_owned(),
+            others => format!("{first} (and {})", count(others, "other cause")),
+        };
+        Self::new(seen, summary).with_findings(findings)
     }
 
     pub fn nothing() -> Self {

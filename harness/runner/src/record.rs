@@ -24,7 +24,9 @@ pub fn layers<S: Subject>(
             }
             let mut result = check_result(check, decision);
             if decision.verdict > Verdict::Pass {
-                let rerun = subject.rerun(&checks_to_rerun(suite, decision));
+                let of_its_case = result.findings.first().and_then(|it| it.rerun.clone());
+                let rerun =
+                    of_its_case.unwrap_or_else(|| subject.rerun(&checks_to_rerun(suite, decision)));
                 result.remedy = Some(remedy(check, decision, evidence.redactor.clean(&rerun)));
             }
             checks.push(result);

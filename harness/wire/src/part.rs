@@ -83,6 +83,14 @@ impl Part {
             _ => &[],
         }
     }
+
+    pub fn images_mut(&mut self) -> &mut [Image] {
+        match self {
+            Self::Image(image) => std::slice::from_mut(image),
+            Self::Result(result) => &mut result.images,
+            _ => &mut [],
+        }
+    }
 }
 
 impl ToolCall {

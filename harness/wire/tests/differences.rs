@@ -127,7 +127,7 @@ fn each_edit_is_named_once_and_graded_by_its_harm() {
         ),
         (
             |body| body["cachedContent"] = json!("cachedContents/persona"),
-            "serious Injected added",
+            "serious OwnContent added",
         ),
         (
             |body| body["tools"][0]["googleSearch"] = json!({}),

@@ -9,9 +9,9 @@ use loopproof_wire::diff::{Class, Difference, Direction, Topic};
 
 use crate::ids::check_for;
 
-pub fn report_differences(exchange: &Arc<Exchange>, log: &Log) {
-    // The first difference explains the others. The request comes before its reply, and a call
-    // that the reply lost comes before whatever took its place.
+/// The first difference explains the others. The request comes before its reply, and a call that
+/// the reply lost comes before whatever took its place.
+pub fn in_order_of_cause(exchange: &Exchange) -> Vec<&Difference> {
     let mut in_order: Vec<&Difference> = exchange.differences.iter().collect();
     // What becomes of a reply that the upstream spoiled on purpose has checks of its own.
     if exchange.purpose == Purpose::UpstreamFails {
@@ -27,8 +27,12 @@ pub fn report_differences(exchange: &Arc<Exchange>, log: &Log) {
             Direction::Reply => 2,
         }
     });
+    in_order
+}
+
+pub fn report_differences(exchange: &Arc<Exchange>, log: &Log) {
     let mut by_check: Vec<(CheckId, Vec<&Difference>)> = Vec::new();
-    for difference in in_order {
+    for difference in in_order_of_cause(exchange) {
         let check = check_for(difference.topic);
         match by_check.iter_mut().find(|(known, _)| *known == check) {
             Some((_, differences)) => differences.push(difference),
@@ -67,7 +71,7 @@ fn origin(differences: &[&Difference]) -> Origin {
     Origin::Difference { derails }
 }
 
-fn finding(difference: &Difference) -> Finding {
+pub fn finding(difference: &Difference) -> Finding {
     let direction = match difference.direction {
         Direction::Request => reports::Direction::Request,
         Direction::Reply => reports::Direction::Reply,
@@ -85,5 +89,6 @@ fn finding(difference: &Difference) -> Finding {
         arrived: difference.arrived.clone(),
         direction: Some(direction),
         class: Some(class),
+        ..Finding::default()
     }
 }

@@ -8,6 +8,7 @@ pub mod prompts;
 mod session;
 mod setup;
 mod subject;
+pub mod symptoms;
 mod transcript;
 pub mod upstream;
 

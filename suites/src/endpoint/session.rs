@@ -5,13 +5,15 @@ use std::sync::Arc;
 use fastrand::Rng;
 use loopproof_client::{Client, Exchange, Purpose, Route, SendOptions};
 use loopproof_mock_server::Scripted;
-use loopproof_runner::Log;
+use loopproof_runner::{CheckId, Log};
 use loopproof_wire::conversation::Conversation;
+use parking_lot::Mutex;
 use url::Url;
 
 use super::comparison::report_differences;
 use super::known::Known;
 use super::setup::Setup;
+use super::symptoms::{Reported, symptoms};
 use super::transcript::Transcript;
 
 /// The letters of a code. Those that look like digits are left out.
@@ -32,6 +34,8 @@ pub struct Session {
     pub attempt: u32,
     pub log: Log,
     pub(super) client: Client,
+    /// Shared by all the sessions of a subject.
+    pub(super) reported: Arc<Mutex<Reported>>,
 }
 
 impl Session {
@@ -115,14 +119,50 @@ impl Session {
     /// Grades the requests of a trial whose route has been chosen.
     pub fn grade(&self, trial: &Transcript) {
         for exchange in &trial.exchanges {
-            report_differences(exchange, &self.log);
+            self.report(exchange);
+        }
+    }
+
+    /// A copy whose secrets are not this one's.
+    pub fn fork(&mut self) -> Self {
+        Self {
+            rng: self.rng.fork(),
+            ..self.clone()
+        }
+    }
+
+    /// The faults that plain conversations have shown, so that a search need not find them again.
+    pub fn reported_so_far(&self) -> Reported {
+        self.reported.lock().clone()
+    }
+
+    /// Notes that whatever went wrong in `exchange` is reported, by `otherwise` if by no other.
+    pub fn note_symptoms(&self, exchange: &Exchange, otherwise: CheckId) {
+        let mut reported = self.reported.lock();
+        for symptom in symptoms(exchange) {
+            let check = symptom.check(exchange, otherwise);
+            reported.entry(symptom.key).or_insert(check);
+        }
+    }
+
+    fn report(&self, exchange: &Arc<Exchange>) {
+        report_differences(exchange, &self.log);
+        if let Some(check) = self.log.first_own_check()
+            && exchange.purpose != Purpose::UpstreamFails
+        {
+            self.note_symptoms(exchange, check);
         }
     }
 
     fn record(&self, exchange: &Arc<Exchange>) {
+        // Generated conversations come in thousands, so only those that show something are kept.
+        if exchange.purpose == Purpose::Varied && self.setup.sees_both_sides() {
+            self.log.judge(exchange);
+            return;
+        }
         self.log.exchange(exchange);
         if matches!(exchange.purpose, Purpose::Graded | Purpose::UpstreamFails) {
-            report_differences(exchange, &self.log);
+            self.report(exchange);
         }
     }
 }

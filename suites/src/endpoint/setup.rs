@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use loopproof_client::{Connection, Endpoint};
 use loopproof_reports::RunKind;
+use loopproof_runner::{CheckId, Selection};
+use loopproof_wire::dialect::Dialect;
 use tokio_util::sync::CancellationToken;
 
 use super::upstream::MockUpstream;
 use crate::browsers::Browsers;
+use crate::ingredients::Recipe;
 
 pub struct Setup {
     pub name: String,
@@ -21,7 +24,12 @@ pub struct Setup {
     pub connection: Arc<Connection>,
     pub upstream: Option<Arc<MockUpstream>>,
     pub browsers: Arc<Browsers>,
+    pub selection: Selection,
     pub largest_body: usize,
+    /// How many conversations to generate beyond the fixed ones.
+    pub cases: usize,
+    /// The one conversation to play in place of them all.
+    pub case: Option<Recipe>,
     /// How long the upstream stays silent in the middle of a stream.
     pub silence: Duration,
     /// Whether a person can be asked to approve the steps of the user's own tasks.
@@ -32,6 +40,16 @@ pub struct Setup {
 impl Setup {
     pub fn endpoint(&self) -> &Endpoint {
         &self.connection.endpoint
+    }
+
+    /// The command that runs only these checks in this dialect.
+    pub fn rerun(&self, dialect: Dialect, only: &[CheckId]) -> String {
+        let ids: Vec<&str> = only.iter().map(|id| id.as_str()).collect();
+        format!(
+            "{} --dialect {dialect} --only {}",
+            self.command,
+            ids.join(",")
+        )
     }
 
     pub fn is_live(&self) -> bool {

@@ -13,6 +13,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::known::{Known, Need};
 use super::session::Session;
 use super::setup::Setup;
+use super::symptoms::Reported;
 
 /// What each family of checks adds itself to.
 pub type Builder = SuiteBuilder<EndpointSubject>;
@@ -22,6 +23,7 @@ pub struct EndpointSubject {
     pub dialect: Dialect,
     client: Client,
     known: Mutex<Known>,
+    reported: Arc<Mutex<Reported>>,
 }
 
 impl EndpointSubject {
@@ -30,6 +32,7 @@ impl EndpointSubject {
         Self {
             client: Client::new(setup.connection.clone(), most_requests),
             known: Mutex::new(Known::before_run(setup.endpoint(), dialect, setup.kind)),
+            reported: Arc::default(),
             setup,
             dialect,
         }
@@ -67,6 +70,7 @@ impl Subject for EndpointSubject {
             attempt: job.attempt,
             log,
             client: self.client.clone(),
+            reported: self.reported.clone(),
         }
     }
 
@@ -75,13 +79,7 @@ impl Subject for EndpointSubject {
     }
 
     fn rerun(&self, only: &[CheckId]) -> String {
-        let ids: Vec<&str> = only.iter().map(|id| id.as_str()).collect();
-        format!(
-            "{} --dialect {} --only {}",
-            self.setup.command,
-            self.dialect,
-            ids.join(",")
-        )
+        self.setup.rerun(self.dialect, only)
     }
 
     fn modes(&self) -> Vec<Mode> {

@@ -73,6 +73,7 @@ async fn send_large_bodies(mut session: Session) -> LargeBody {
                 refusal,
             };
         }
+        session.note_symptoms(&last, ids::BODY_SIZE);
         refusal = last.failure().cloned();
         size = if size > REQUIRED_SIZE {
             REQUIRED_SIZE.max(size / 2)

@@ -4,6 +4,7 @@
 
 mod actions;
 mod choice;
+mod content;
 mod declaration;
 mod endings;
 mod functions;
@@ -35,4 +36,5 @@ pub fn add_to(suite: &mut Builder, entry: &SharedProbes) {
     streams::add_to(suite, entry, &look_up);
     scripted_streams::add_to(suite);
     wire::add_to(suite);
+    content::add_to(suite);
 }

@@ -71,13 +71,13 @@ pub fn add_to(suite: &mut Builder, entry: &SharedProbes, look_up: &Probe<LookUp>
 
 fn bad_framing(exchange: &Exchange) -> Option<Observation> {
     let shape = exchange.stream.as_ref()?;
-    // How an error is framed, and an array, have checks of their own.
-    let is_planned_error = match exchange.purpose {
-        Purpose::UpstreamFails => true,
+    // How an error is framed, varied content and an array have checks of their own.
+    let has_own_check = match exchange.purpose {
+        Purpose::UpstreamFails | Purpose::Varied => true,
         Purpose::Provoked => exchange.ok().is_none_or(|reply| reply.is_empty()),
         Purpose::Graded | Purpose::Trial => false,
     };
-    if is_planned_error || exchange.route.encoding.array_stream {
+    if has_own_check || exchange.route.encoding.array_stream {
         return None;
     }
     if let Some(Failure::BadStream(defect)) = exchange.failure() {

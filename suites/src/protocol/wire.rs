@@ -1,12 +1,11 @@
-//! With the upstream's replies dictated and free, everything that the protocol allows is pushed
-//! through. The comparison of the two sides reports what changed, here as in every other probe.
+//! With the upstream's replies dictated and free, every action is pushed through. The comparison of
+//! the two sides reports what changed, here as in every other probe.
 
 use loopproof_client::SendOptions;
 use loopproof_mock_server::{Call, Part, Scripted};
 use loopproof_runner::{Check, CheckId, Grade, Observation};
 use loopproof_test_site::scenes;
 use loopproof_wire::conversation::{Choice, Conversation};
-use loopproof_wire::json;
 use loopproof_wire::part::Image;
 use loopproof_wire::tool::ComputerTool;
 use serde_json::{Value, json};
@@ -15,12 +14,6 @@ use crate::endpoint::assertions::last_failure;
 use crate::endpoint::prompts::{PAGE_URL, all_performed};
 use crate::endpoint::{Builder, Need, Session, Transcript};
 use crate::ids;
-
-/// Text that escaping, trimming and line splitting get wrong.
-const AWKWARD: &str = " line one\r\n\tline \"two\" \\n \\u0041 </script> 100% {\"a\":1} \
-    e\u{301} 👩‍👩‍👧 مرحبا \u{2028} data: [DONE]\n\n ";
-const REAL_SCREENSHOT_BYTES: usize = 300_000;
-const LONG_SIGNATURE_BYTES: u16 = 12_000;
 
 const ACTIONS_INTACT: Check = Check {
     id: ids::ACTIONS_INTACT,
@@ -34,8 +27,7 @@ const ACTIONS_INTACT: Check = Check {
 const HISTORY_INTACT: Check = Check {
     id: ids::HISTORY_INTACT,
     grade: Grade::Ours,
-    requirement: "The history arrives upstream as the client sent it, in order, \
-        at the sizes that real runs reach.",
+    requirement: "The history arrives upstream as the client sent it, in order.",
     impact: "The model works from a history that is not yours.",
     advice: "Send every turn on, in order, once.",
 };
@@ -63,12 +55,6 @@ pub fn add_to(suite: &mut Builder) {
         .needs(Need::BothSides)
         .requests(3)
         .add();
-    let real_sizes = suite
-        .probe("real-sizes", send_real_sizes)
-        .after(ids::TOOL_WORKS)
-        .needs(Need::BothSides)
-        .requests(3)
-        .add();
     let checks = [
         (
             ACTIONS_INTACT,
@@ -89,10 +75,7 @@ pub fn add_to(suite: &mut Builder) {
     ];
     for (check, root, summary) in checks {
         let judge = move |transcript: &Transcript| got_through(transcript, root, summary);
-        suite
-            .check(check)
-            .on(&every_action, judge)
-            .on(&real_sizes, judge);
+        suite.check(check).on(&every_action, judge);
     }
 }
 
@@ -106,31 +89,13 @@ fn got_through(transcript: &Transcript, root: CheckId, summary: &str) -> Observa
 
 async fn send_every_action(session: Session) -> Transcript {
     let screen = Image::png(&scenes::notice(320, 200, "Browser", "Ready."));
-    let mut conversation = Conversation::new(format!("Task:{AWKWARD}End."), Some(screen.clone()))
+    let mut conversation = Conversation::new("Try every action.", Some(screen.clone()))
         .with_tool(ComputerTool::default());
-    conversation.system = Some(format!("Rules:{AWKWARD}End."));
+    conversation.system = Some("You test a browser.".into());
     conversation.options.choice = Some(Choice::Forced);
-    let closing = vec![Part::Text(format!("Result:{AWKWARD}End."))];
+    let closing = vec![Part::Text("All were tried.".into())];
     let replies = [current_vocabulary(), legacy_vocabulary(), closing].map(saying);
     play(&session, conversation, &replies, &screen).await
-}
-
-/// Three real screenshots, with the long signature and text of a model that has thought hard.
-async fn send_real_sizes(mut session: Session) -> Transcript {
-    let page = scenes::notice(320, 200, "Browser", "Ready.");
-    let screen = Image::png(&scenes::padded(
-        &page,
-        REAL_SCREENSHOT_BYTES,
-        &mut session.rng,
-    ));
-    let conversation = Conversation::new("Fill in the long form.", Some(screen.clone()))
-        .with_tool(ComputerTool::default());
-    let mut looking = saying(vec![call("take_screenshot", json!({}))]);
-    looking.signature_bytes = Some(LONG_SIGNATURE_BYTES);
-    let long_text = "A long paragraph. ".repeat(500);
-    let typing = saying(vec![call("type", json!({"text": long_text}))]);
-    let closing = saying(vec![Part::Text("All done. ".repeat(1000))]);
-    play(&session, conversation, &[looking, typing, closing], &screen).await
 }
 
 /// Plays the replies in order, and answers each call with `screen`.
@@ -140,13 +105,6 @@ async fn play(
     replies: &[Scripted],
     screen: &Image,
 ) -> Transcript {
-    let awkward_fields = json!({
-        "error": AWKWARD,
-        "count": 0,
-        "ratio": 0.5,
-        "ok": false,
-        "Mixed_caseKey": {"list": [1, "2"]},
-    });
     let mut transcript = Transcript::default();
     for reply in replies {
         let exchange = session
@@ -156,12 +114,8 @@ async fn play(
         let Some(heard) = exchange.ok() else {
             break;
         };
-        let mut results = all_performed(heard, PAGE_URL, screen);
-        if let Some(first) = results.first_mut() {
-            first.fields.extend(json::object(&awkward_fields));
-        }
         conversation.hear(heard);
-        conversation.answer(results);
+        conversation.answer(all_performed(heard, PAGE_URL, screen));
         conversation.options.choice = None;
     }
     transcript
@@ -179,13 +133,13 @@ fn call(name: &str, args: Value) -> Part {
 }
 
 fn current_vocabulary() -> Vec<Part> {
-    let flagged = json!({"decision": "require_confirmation", "explanation": AWKWARD});
+    let flagged = json!({"decision": "require_confirmation", "explanation": "This pays."});
     vec![
         Part::Thought("Plan the steps.".into()),
         Part::Text("Here are the steps.".into()),
         call(
             "click",
-            json!({"x": 0, "y": 999, "intent": AWKWARD, "safety_decision": flagged}),
+            json!({"x": 0, "y": 999, "intent": "Pay.", "safety_decision": flagged}),
         ),
         call("double_click", json!({"x": 999, "y": 0})),
         call("triple_click", json!({"x": 1, "y": 998})),
@@ -195,7 +149,10 @@ fn current_vocabulary() -> Vec<Part> {
         call("mouse_up", json!({"x": 6, "y": 7})),
         call("move", json!({"x": 8, "y": 9})),
         call("long_press", json!({"x": 10, "y": 11, "seconds": 2})),
-        call("type", json!({"text": AWKWARD, "press_enter": false})),
+        call(
+            "type",
+            json!({"text": "Leave at gate", "press_enter": false}),
+        ),
         call("type", json!({"text": ""})),
         call("type", json!({"text": "007", "safety_decision": flagged})),
         call(

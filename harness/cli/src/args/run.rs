@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
+use loopproof_suites::ingredients::Recipe;
 use loopproof_suites::run::RunOptions;
 use loopproof_wire::dialect::Dialect;
 use url::Url;
@@ -55,6 +56,12 @@ pub struct RunArgs {
     /// Repeat each probe, and report how often it goes wrong
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1000))]
     pub repeat: Option<u32>,
+    /// With --upstream, generate this many conversations beyond the fixed ones
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=1_000_000))]
+    pub cases: Option<u32>,
+    /// With --upstream, generate only this conversation, as a finding's rerun line gives it
+    #[arg(long, value_name = "JSON", conflicts_with = "cases")]
+    pub case: Option<Recipe>,
     /// Print the plan and send nothing
     #[arg(long)]
     pub dry_run: bool,

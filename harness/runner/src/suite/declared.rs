@@ -32,6 +32,8 @@ pub enum Stage {
     ResultForm,
     /// The only stage whose probes run side by side.
     Main,
+    /// Varies the traffic, once the faults of plain traffic are known.
+    Search,
     /// Last, since a gateway may set a model aside for a while after an error.
     Errors,
 }

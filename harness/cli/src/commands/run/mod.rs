@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 use loopproof_client::secret::Redactor;
 use loopproof_reports::folder::Folder;
 use loopproof_runner::{Evidence, Settings};
-use loopproof_suites::run::{Prepared, RunOptions, new_record};
+use loopproof_suites::run::{Place, Prepared, RunOptions, TargetSpec, new_record};
 use loopproof_suites::tasks::Task;
 
 use crate::args::{DEFAULT_CONFIG, RunArgs};
@@ -37,8 +37,9 @@ pub async fn run(args: RunArgs, redactor: &Redactor) -> Result<Exit> {
     let publisher = Publisher::new(settings::gate(&args, &config.run))?;
     let tasks = read_tasks(&args, &config)?;
     let targets = targets::choose(&args, &config, seed, redactor)?;
+    refuse_cases_without_upstream(&args, &targets)?;
 
-    let options = options(&args, settings, &tasks, redactor)?;
+    let options = options(&args, &config, settings, &tasks, redactor)?;
     let interrupt = options.interrupt.clone();
     let person_present = options.person_present;
     let suite = loopproof_suites::suite(tasks)?;
@@ -93,8 +94,21 @@ fn read_tasks(args: &RunArgs, config: &Config) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
+/// The run would pass without having played one.
+fn refuse_cases_without_upstream(args: &RunArgs, targets: &[TargetSpec]) -> Result<()> {
+    let asks_for_cases = args.cases.is_some() || args.case.is_some();
+    let is_through = |target: &TargetSpec| matches!(target.place, Place::Through(..));
+    ensure!(
+        !asks_for_cases || targets.iter().any(is_through),
+        "conversations are generated only through a gateway, so --cases and --case need \
+         --upstream; for more samples of a live endpoint, use --repeat"
+    );
+    Ok(())
+}
+
 fn options(
     args: &RunArgs,
+    config: &Config,
     settings: Settings,
     tasks: &[Task],
     redactor: &Redactor,
@@ -108,6 +122,8 @@ fn options(
         },
         remote_browser: args.browser_url.clone(),
         largest_body: args.largest_body as usize * BYTES_PER_MB,
+        cases: args.cases.or(config.run.cases).unwrap_or(0) as usize,
+        case: args.case.clone(),
         person_present: uses_own_site && std::io::stdin().is_terminal(),
         interrupt: on_interrupt()?,
         ..RunOptions::new(settings)
