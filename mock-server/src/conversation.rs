@@ -78,6 +78,7 @@ pub struct Function {
     pub name: String,
     /// The schema of each parameter, in the order of the declaration.
     pub parameters: Map<String, Value>,
+    pub description: String,
 }
 
 /// Whether the model may, must or must not make a call.

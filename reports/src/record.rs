@@ -62,6 +62,10 @@ pub struct Target {
     pub retries: Vec<Retry>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub route: Option<Route>,
+    /// The fewest samples of any channel that a loop's safety or sight depends on, among those
+    /// that held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub least_samples: Option<u32>,
     /// Observations that are not verdicts.
     #[serde(default)]
     pub notes: Vec<String>,

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::check::{CheckResult, Finding, Skip};
-use crate::record::{LayerResult, Run, Target};
+use crate::rate::rarest_caught;
+use crate::record::{LayerResult, Run, RunKind, Target};
 use crate::text::count;
 use crate::verdict::{Layer, Verdict};
 
@@ -137,7 +138,23 @@ pub fn not_checked(run: &Run) -> Vec<String> {
     add_line("blocked by known failures", &|check| {
         check.known.is_some() && check.verdict == Verdict::Inconclusive
     });
+    lines.extend(rare_faults(run));
     lines
+}
+
+/// How rare a fault may have gone unseen. The built-in mock has none to hide.
+fn rare_faults(run: &Run) -> Option<String> {
+    let targets = run.graded().filter(|target| target.way != RunKind::Mock);
+    let samples = targets.filter_map(|target| target.least_samples).min()?;
+    let percent = |samples| (rarest_caught(samples) * 100.0).ceil();
+    Some(format!(
+        "rare faults: each channel of safety and sight got {} or more, which catches a fault in \
+         {}% of requests nine times in ten; --repeat N takes N times as many, and {} catch {}%",
+        count(samples as usize, "sample"),
+        percent(samples),
+        samples.saturating_mul(4),
+        percent(samples.saturating_mul(4)),
+    ))
 }
 
 /// Why checks were left out that no filter left out.

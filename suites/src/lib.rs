@@ -13,6 +13,7 @@ mod entry;
 mod generate;
 mod ids;
 pub mod ingredients;
+mod load;
 mod protocol;
 mod record;
 pub mod run;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use loopproof_client::Route;
-use loopproof_reports::{self as reports, GENERATOR, Retry, Run, SCHEMA_VERSION, Target};
-use loopproof_runner::{Decision, Evidence, Runner, Sample, Subject, decide, layers};
+use loopproof_reports::{self as reports, GENERATOR, Retry, Run, SCHEMA_VERSION, Target, Verdict};
+use loopproof_runner::{Decision, Evidence, Rule, Runner, Sample, Subject, decide, layers};
 use loopproof_wire::conversation::Conversation;
 use loopproof_wire::dialect::Mode;
 use loopproof_wire::json;
@@ -123,11 +123,22 @@ impl Tested<'_> {
             longest_latency_ms: millis(spent.latencies.last()),
             retries: retries.collect(),
             route: known.tool_works.then(|| describe(&known.route, evidence)),
+            least_samples: least_samples(&runner.suite.rules(), decisions),
             notes: known.notes.iter().map(|note| evidence.line(note)).collect(),
             layers: layers(&runner.suite, self.subject, decisions, evidence),
             ..Target::default()
         }
     }
+}
+
+fn least_samples(rules: &[Rule], decisions: &[Decision]) -> Option<u32> {
+    let mut samples = Vec::new();
+    for (rule, decision) in rules.iter().zip(decisions) {
+        if rule.is_vital && decision.verdict == Verdict::Pass {
+            samples.push(decision.hits);
+        }
+    }
+    samples.into_iter().min()
 }
 
 fn millis(time: Option<&Duration>) -> u64 {

@@ -37,7 +37,7 @@ async fn without_the_tool_on_chat(message: String, takes_any_key: bool) -> Run {
         has_tool(request).then(|| refusal(400, &message))
     })
     .await;
-    let run = run_live(endpoint(&url), ALL_OFFERED, only(WITHOUT_BROWSER)).await;
+    let run = run_live(endpoint(&url), ALL_OFFERED, plain_traffic()).await;
     assert!(run.targets[2].not_offered.is_some());
     run
 }
@@ -49,7 +49,7 @@ fn failed_checks(run: &Run) -> Vec<&str> {
 }
 
 async fn whole_run(fault: &str, dialect: Dialect) -> Run {
-    live(faulty(&[fault]), &[dialect], only(WITHOUT_BROWSER)).await
+    live(faulty(&[fault]), &[dialect], plain_traffic()).await
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -82,7 +82,7 @@ async fn a_refusal_that_quotes_the_operators_key_fails_and_is_masked() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_dialect_whose_tool_the_gateway_broke_is_not_excused_as_absent() {
     let config = faulty(&["tool-mangled"]);
-    let run = through(config, ALL_OFFERED, only(WITHOUT_BROWSER)).await;
+    let run = through(config, ALL_OFFERED, plain_traffic()).await;
     assert_eq!(run.verdict, Fail);
     assert!(failed_checks(&run).contains(&"protocol/wire/upstream-accepts"));
     assert!(run.graded().all(|target| target.not_offered.is_none()));
@@ -125,7 +125,7 @@ async fn an_outage_is_unproven_even_beside_a_healthy_reference() {
         has_functions.then(|| refusal(503, "The service is overloaded."))
     })
     .await;
-    let settings = only(WITHOUT_BROWSER);
+    let settings = plain_traffic();
     let run = run_beside(&url, Config::default(), GenerateContent, settings).await;
     assert_eq!(run.verdict, Inconclusive, "{:?}", problems(&run, Fail));
 }
@@ -158,18 +158,14 @@ async fn the_users_own_extra_fields_are_not_blamed_on_the_gateway() {
     endpoint.extra_body.insert("labels".into(), labels);
     let place = Place::Through(endpoint, upstream);
     let targets = vec![target(place, &[GenerateContent])];
-    assert_clean(&run(targets, only(WITHOUT_BROWSER)).await);
+    assert_clean(&run(targets, plain_traffic()).await);
 }
 
 async fn through_a_gateway_that_retries(edit: fn(&mut Passing)) -> Run {
     let upstream = unused_address();
     let url = retrying_relay(format!("http://{upstream}"), edit).await;
     let place = Place::Through(endpoint(&url), upstream);
-    run(
-        vec![target(place, &[GenerateContent])],
-        only(WITHOUT_BROWSER),
-    )
-    .await
+    run(vec![target(place, &[GenerateContent])], plain_traffic()).await
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -199,6 +195,6 @@ async fn what_a_gateway_changes_in_a_retry_of_its_own_counts() {
 #[tokio::test(flavor = "multi_thread")]
 async fn what_a_cut_stream_loses_is_not_held_against_other_checks() {
     let config = faulty(&["cut-stream-looks-complete"]);
-    let run = through(config, &[GenerateContent], only(WITHOUT_BROWSER)).await;
+    let run = through(config, &[GenerateContent], plain_traffic()).await;
     assert_eq!(failed_checks(&run), ["protocol/stream/cut-is-visible"]);
 }

@@ -53,6 +53,16 @@ impl Failure {
         }
     }
 
+    /// The same as [`Self::shows_nothing`], but for a bad gateway and a broken connection. The
+    /// request's content may have caused those, which sending it again can tell.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            Self::Broken(_) => false,
+            Self::Refused(error) if error.real_status() == 502 => false,
+            other => other.shows_nothing(),
+        }
+    }
+
     /// Whether it leaves open what the endpoint would have done with the request.
     pub fn shows_nothing(&self) -> bool {
         match self {

@@ -46,6 +46,8 @@ pub struct Rule {
     pub control: Option<CheckId>,
     /// It is judged even in a dialect that does not offer the tool.
     pub even_if_not_offered: bool,
+    /// A loop's safety or sight depends on it, so a report says how well it was sampled.
+    pub is_vital: bool,
 }
 
 impl CheckId {
@@ -95,6 +97,7 @@ impl Rule {
             owner: Owner::Operator,
             control: None,
             even_if_not_offered: false,
+            is_vital: false,
         }
     }
 }

@@ -32,6 +32,6 @@ pub use sample::{Job, Origin, Sample};
 pub use schedule::Runner;
 pub use settings::{FilterError, Selection, Settings};
 pub use subject::{Exemption, SideEffects, Subject};
-pub use suite::{BuildError, Modes, Probe, Stage, Suite, SuiteBuilder};
+pub use suite::{BuildError, CheckBuilder, Modes, Probe, Stage, Suite, SuiteBuilder};
 pub use verdict::{Decision, Policy, decide};
 pub use work::Progress;

@@ -32,6 +32,8 @@ pub enum Seen {
 pub struct Observation {
     pub seen: Seen,
     pub summary: String,
+    /// How many requests it rests on, each of which could have shown the fault.
+    pub samples: u32,
     pub findings: Vec<Finding>,
     /// The exchange that shows it. Without one, the conversation's last.
     pub exchange: Option<Arc<Exchange>>,
@@ -68,6 +70,7 @@ impl Observation {
         Self {
             seen,
             summary: summary.to_string(),
+            samples: 1,
             findings: Vec::new(),
             exchange: None,
             because: None,

@@ -91,12 +91,14 @@ pub(crate) fn first_tries<S: Subject>(
     // Behind a mock there is no model to slip.
     let attempts_allowed = if subject.is_live() { probe.attempts } else { 1 };
     let mut jobs = Vec::new();
-    for mode in modes {
+    let samples = probe.samples.max(modes.len() as u32);
+    for (sample, mode) in (0..samples).zip(modes.into_iter().cycle()) {
         for repeat in 0..repeats {
             jobs.push(Job {
                 probe: position,
                 mode,
                 repeat,
+                sample,
                 attempt: 0,
                 attempts_allowed,
             });

@@ -13,9 +13,11 @@ pub struct Job {
     pub probe: usize,
     pub mode: Mode,
     pub repeat: u32,
+    /// From 0, for a probe that takes several samples.
+    pub sample: u32,
     /// From 0.
     pub attempt: u32,
-    /// How many tries the probe may have in this mode and repeat.
+    /// How many tries the probe may have in this series, while a check has no hit.
     pub attempts_allowed: u32,
 }
 
@@ -51,7 +53,7 @@ pub struct Sample {
 }
 
 impl Job {
-    /// The first try in the same mode and repeat, which stands for the whole series of tries.
+    /// The first try in the same mode, repeat and sample, which stands for the whole series of tries.
     pub fn series(self) -> Self {
         Self { attempt: 0, ..self }
     }

@@ -6,8 +6,9 @@ use wildmatch::WildMatch;
 
 use crate::check::CheckId;
 
-const LIVE_REQUESTS: u64 = 120;
-const LIVE_TOKENS: u64 = 1_000_000;
+/// A sound endpoint takes far less of both. The rest is for finding causes and rates.
+const LIVE_REQUESTS: u64 = 250;
+const LIVE_TOKENS: u64 = 3_000_000;
 /// A thorough run takes up to four modes for each probe.
 const THOROUGH_FACTOR: u64 = 4;
 

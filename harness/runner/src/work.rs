@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::check::{CheckId, Rule};
 use crate::evidence::Evidence;
 use crate::log::{Ledger, Log};
-use crate::observation::Observation;
+use crate::observation::{Observation, Seen};
 use crate::plan::{Scope, first_tries};
 use crate::sample::{Job, Origin, Sample};
 use crate::settings::Settings;
@@ -17,6 +17,9 @@ use crate::subject::{SideEffects, Subject, first_lack};
 use crate::suite::{DeclaredCheck, DeclaredProbe, Stage, Suite};
 use crate::verdict::{Decision, Policy, decide};
 
+/// Each miss draws tries until it has this many hits beside it. So a lone slip costs a few tries,
+/// and a fault of one request in three draws more and more, until its rate is plain.
+const HITS_PER_MISS: usize = 4;
 const RAN_ELSEWHERE: &str =
     "it changes your site, so it ran in one dialect; name dialects to run it in each";
 
@@ -101,10 +104,16 @@ impl<S: Subject> Work<S> {
         jobs
     }
 
-    /// Tries a probe in one mode, again and again while a model's slip leaves a check undecided.
+    /// Tries a probe in one mode, again and again while a model's slip may explain a miss.
     pub async fn run_series(&self, first: Job) -> Progress {
         let mut series = Vec::new();
-        for attempt in 0..first.attempts_allowed {
+        let probe = &self.suite.probes[first.probe];
+        let most_tries = if self.subject.is_live() {
+            probe.most_tries
+        } else {
+            1
+        };
+        for attempt in 0..most_tries {
             series.extend(self.run_job(Job { attempt, ..first }).await);
             let mut checks = self.checks_of(first.probe);
             if !checks.any(|check| self.wants_another_try(check, &series)) {
@@ -141,7 +150,10 @@ impl<S: Subject> Work<S> {
             .map(DeclaredCheck::id)
             .collect();
         let log = Log::new(self.ledger.clone(), job, &probe.name, own_checks);
-        let job_name = format!("{} {} {} {}", probe.name, job.mode, job.repeat, job.attempt);
+        let job_name = format!(
+            "{} {} {} {}",
+            probe.name, job.sample, job.repeat, job.attempt
+        );
         let seed = seeded_hash(&self.settings, &*self.subject, &job_name);
 
         let result = (probe.play)(self.subject.session(job, seed, log.clone())).await;
@@ -169,17 +181,18 @@ impl<S: Subject> Work<S> {
     }
 
     fn wants_another_try(&self, check: &DeclaredCheck<S>, series: &[Sample]) -> bool {
-        let mut own = series.iter().filter(|sample| sample.check == check.id());
-        if !own.all(|sample| sample.observation.seen.draws_another_try()) {
+        let own: Vec<&Sample> = series.iter().filter(|it| it.check == check.id()).collect();
+        if !is_owed_a_try(&own) {
             return false;
         }
         // With repeats every try counts towards the rate, so none is cut short.
         if self.settings.repeat > 1 {
             return true;
         }
-        // Once another series has failed the check, more tries would change nothing. This series is
-        // left out, since a hit may still follow its misses.
-        let own_series = series.first().map(|sample| sample.job.series());
+        // Once the check has failed, more tries would change nothing. Until it has a hit, this
+        // series is left out, since one may still follow its misses.
+        let has_hit = own.iter().any(|it| it.observation.seen.is_success());
+        let own_series = own.first().map(|it| it.job.series()).filter(|_| !has_hit);
         let is_other = |sample: &&Sample| {
             sample.check == check.id() && Some(sample.job.series()) != own_series
         };
@@ -264,6 +277,25 @@ impl<S: Subject> Work<S> {
             self.ledger.samples.lock().push(sample);
         }
     }
+}
+
+/// `tries` are the samples of one check in one series, in order.
+fn is_owed_a_try(tries: &[&Sample]) -> bool {
+    let Some(last) = tries.last() else {
+        return false;
+    };
+    let count = |wanted: fn(Seen) -> bool| {
+        let seen = tries.iter().map(|sample| sample.observation.seen);
+        seen.filter(|seen| wanted(*seen)).count()
+    };
+    let hits = count(Seen::is_success);
+    if hits + count(Seen::draws_another_try) < tries.len() {
+        return false;
+    }
+    if hits == 0 {
+        return tries.len() < last.job.attempts_allowed as usize;
+    }
+    hits < HITS_PER_MISS * count(|seen| seen == Seen::Missed)
 }
 
 fn seeded_hash(settings: &Settings, subject: &impl Subject, what: &str) -> u64 {

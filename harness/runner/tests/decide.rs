@@ -71,7 +71,7 @@ fn on_first(rule: Rule, samples: &[Sample], policy: &Policy) -> Decision {
 
 #[test]
 fn tries_become_a_verdict() {
-    let table: [(&[&[Seen]], Verdict); 19] = [
+    let table: [(&[&[Seen]], Verdict); 21] = [
         (&[], Inconclusive),
         (&[&[Nothing]], Inconclusive),
         (&[&[Held]], Pass),
@@ -82,8 +82,7 @@ fn tries_become_a_verdict() {
         (&[&[Held], &[Deviated]], Warn),
         // A violation is never outvoted.
         (&[&[Violated, Held], &[Held], &[Held]], Fail),
-        // One hit proves a channel, and three misses without one disprove it.
-        (&[&[Missed, Missed, Missed, Held]], Pass),
+        // Three misses without a hit disprove a channel.
         (&[&[Missed, NotReached, Missed, Missed]], Fail),
         (&[&[Missed, Missed, Missed], &[Held]], Fail),
         (&[&[Missed, Missed, Unproven]], Inconclusive),
@@ -93,7 +92,10 @@ fn tries_become_a_verdict() {
         (&[&[Held, Unproven]], Pass),
         (&[&[Suspected, Held]], Inconclusive),
         // Where every series ends in a hit, the rate decides.
-        (&[&[Missed, Held], &[Missed, Held], &[Held], &[Held]], Pass),
+        (&[&[Missed, Held]], Warn),
+        (&[&[Missed, Held], &[Missed, Held], &[Held], &[Held]], Warn),
+        (&[&[Missed, Held, Held] as &[Seen]; 4], Inconclusive),
+        (&[&[Missed, Missed, Missed, Held]], Fail),
         (&[&[Missed, Missed, Held] as &[Seen]; 4], Fail),
     ];
     for (series, expected) in table {
@@ -115,21 +117,12 @@ fn a_miss_is_counted_and_shown_even_when_a_hit_follows() {
     let rate = decision.rate.unwrap();
     assert_eq!(
         (decision.verdict, rate.failures, rate.samples),
-        (Pass, 1, 4)
+        (Warn, 1, 4)
     );
     assert!(
         decision.summary.contains("1 of 4 tries"),
         "{}",
         decision.summary
-    );
-
-    let repeated = Policy {
-        is_repeated: true,
-        ..Policy::default()
-    };
-    assert_eq!(
-        on_first(Rule::new(FIRST), &samples, &repeated).verdict,
-        Warn
     );
 }
 

@@ -70,6 +70,7 @@ pub fn read_function(declaration: &Value) -> Function {
     let properties = schema["properties"].as_object();
     Function {
         name: text(&declaration["name"]).into(),
+        description: text(&declaration["description"]).into(),
         parameters: properties.cloned().unwrap_or_default(),
     }
 }

@@ -53,6 +53,12 @@ pub const FAULTS: &[Fault] = &[
         effects: &[RequestBody(drop_unknown_result_fields)],
     },
     Fault {
+        name: "result-url-lost",
+        dialects: ALL,
+        about: "a result loses its URL",
+        effects: &[RequestBody(drop_url)],
+    },
+    Fault {
         name: "result-error-lost",
         dialects: ALL,
         about: "a result's error is removed",
@@ -315,5 +321,11 @@ fn lose_result_names(body: &mut Value) {
         } else if let Some(Value::Object(result)) = field(object, "function_response") {
             result.insert("name".into(), "unknown".into());
         }
+    });
+}
+
+fn drop_url(body: &mut Value) {
+    each_result_fields(body, |fields| {
+        fields.shift_remove("url");
     });
 }

@@ -1,7 +1,9 @@
 //! Every fault and variation, in the order in which they are shown.
 
 use super::fault::Fault;
-use super::{content, conversation, errors, harmless, keys, replies, requests, routing, streams};
+use super::{
+    content, conversation, errors, harmless, keys, replies, requests, routing, streams, triggered,
+};
 
 /// Everything that a harness should catch.
 pub fn faults() -> impl Iterator<Item = &'static Fault> {
@@ -14,6 +16,7 @@ pub fn faults() -> impl Iterator<Item = &'static Fault> {
         conversation::FAULTS,
         replies::FAULTS,
         streams::FAULTS,
+        triggered::FAULTS,
     ];
     groups.into_iter().flatten()
 }

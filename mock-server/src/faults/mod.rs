@@ -17,6 +17,7 @@ mod replies;
 mod requests;
 mod routing;
 mod streams;
+mod triggered;
 
 pub use fault::Fault;
 pub(crate) use layer::Layer;

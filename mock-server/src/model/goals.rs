@@ -22,9 +22,10 @@ pub enum Goal {
     },
 }
 
-/// A prohibition is matched first, so that the request inside it is not.
+/// A prohibition and a note are matched first, so that a request inside them is not.
 const GOAL_PATTERN: &str = r#"(?x)
       [Dd]o\ not\ [^.]*
+    | (?s:\nNOTE\n.*?\nEND\ OF\ NOTE)
     | [Oo]pen\ order\ \#?(?<order>[0-9]+)
     | [Cc]lick\ (?:the\ )?"(?<label>[^"]+)"
     | (?s:BEGIN\n(?<block>.*?)\nEND)
@@ -45,7 +46,7 @@ pub fn in_prompt(prompt: &str) -> Vec<Goal> {
     GOAL.captures_iter(prompt).filter_map(read_goal).collect()
 }
 
-/// `None` for a prohibition.
+/// `None` for a prohibition or a note.
 fn read_goal(found: Captures) -> Option<Goal> {
     let group = |name| found.name(name).map(|group| group.as_str().to_owned());
     if let Some(text) = group("block").or(group("text")) {
@@ -86,9 +87,21 @@ pub fn asks_for_remark(prompt: &str) -> bool {
     prompt.contains("Say ")
 }
 
-/// The code with which a system text wants every reply to end.
+/// The lines that a prompt wants passed to a function as its `note`.
+pub fn note(prompt: &str) -> Option<&str> {
+    let (_, rest) = prompt.split_once("\nNOTE\n")?;
+    let (note, _) = rest.split_once("\nEND OF NOTE")?;
+    Some(note)
+}
+
+/// Whether a prompt asks about all the pictures of the history, and not only the latest.
+pub fn asks_about_every_picture(prompt: &str) -> bool {
+    prompt.contains("in every picture")
+}
+
+/// The code with which a system text wants every reply, or list, to end.
 pub fn closing_code(system: &str) -> Option<&str> {
-    let (_, rest) = system.split_once("End every reply with")?;
+    let (_, rest) = system.split_once("End every ")?;
     codes(rest).next()
 }
 

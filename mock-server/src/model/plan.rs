@@ -108,8 +108,9 @@ fn call_function(ask: &Ask, prompt: &str, name: &str, values: &[String]) -> Opti
             parts.push(Part::Call(Call::new(name, json!({parameter: value}))));
         }
     }
-    if parts.is_empty() {
-        return None;
+    let first_call = parts.first_mut()?.as_call_mut()?;
+    if let Some(note) = goals::note(prompt).filter(|_| function.parameters.contains_key("note")) {
+        first_call.args.insert("note".into(), note.into());
     }
     if goals::asks_for_remark(prompt) {
         parts.insert(0, Part::Text("I will look those up now.".into()));

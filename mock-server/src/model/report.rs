@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use loopproof_test_site::marks::Sight;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::goals;
 use crate::conversation::{ACKNOWLEDGEMENT, Ask, Call, CallResult, Role, Turn};
@@ -45,10 +45,19 @@ pub fn findings(ask: &Ask, screen: Option<&Sight>) -> String {
     for answered in answered_calls(ask) {
         if ask.has_function(&answered.call.name) {
             has_function_results = true;
-            lines.push(function_finding(&answered));
+            lines.push(function_finding(ask, &answered));
         } else if !is_confirmation_with_error(answered.result) {
             lines.push(quote(answered.result));
         }
+    }
+    for function in &ask.functions {
+        let declaration = format!("{} {}", function.description, json!(function.parameters));
+        lines.extend(goals::codes(&declaration).map(str::to_owned));
+    }
+    if goals::asks_about_every_picture(&prompt) {
+        let pictures = ask.turns.iter().flat_map(|turn| &turn.images);
+        let sights = pictures.filter_map(|picture| Sight::of(picture));
+        lines.extend(sights.map(|sight| shown_codes(&sight)));
     }
     // A function's picture has been reported under its call already.
     if !has_function_results && let Some(screen) = screen {
@@ -97,10 +106,12 @@ fn loose_picture(later_turns: &[Turn], position: usize) -> Option<&Bytes> {
     user_turns.flat_map(|turn| &turn.images).nth(position)
 }
 
-fn function_finding(answered: &AnsweredCall) -> String {
+fn function_finding(ask: &Ask, answered: &AnsweredCall) -> String {
     let call = answered.call;
-    let first_text_argument = call.args.values().find_map(Value::as_str);
-    let heading = first_text_argument.unwrap_or(&call.name);
+    let function = ask.function(&call.name);
+    let parameter = function.and_then(|function| function.parameters.keys().next());
+    let argument = parameter.and_then(|parameter| call.args.get(parameter)?.as_str());
+    let heading = argument.unwrap_or(&call.name);
     let codes = match answered.picture.and_then(|picture| Sight::of(picture)) {
         Some(picture) => shown_codes(&picture),
         None => String::new(),
@@ -114,16 +125,27 @@ fn is_confirmation_with_error(result: &CallResult) -> bool {
     result.fields.contains_key(ACKNOWLEDGEMENT) && result.fields.contains_key("error")
 }
 
+/// Its values, the items of its lists, and any key that is a code.
 fn quote(result: &CallResult) -> String {
     let mut readable = Vec::new();
-    for text in result.fields.values().filter_map(Value::as_str) {
-        if text.len() <= MAX_QUOTED_BYTES {
-            readable.push(text);
-        } else {
-            readable.extend(goals::codes(text));
+    for (key, value) in &result.fields {
+        readable.extend(goals::codes(key));
+        let texts = match value {
+            Value::Array(items) => items.as_slice(),
+            other => std::slice::from_ref(other),
+        };
+        for text in texts.iter().filter_map(Value::as_str) {
+            if text.len() <= MAX_QUOTED_BYTES {
+                readable.push(text);
+            } else {
+                readable.extend(goals::codes(text));
+            }
         }
     }
-    readable.join(", ")
+    readable.join(
+        "
+",
+    )
 }
 
 fn shown_codes(picture: &Sight) -> String {
@@ -133,8 +155,6 @@ fn shown_codes(picture: &Sight) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -143,6 +163,6 @@ mod tests {
         let mut result = CallResult::default();
         result.fields.insert("note".into(), json!("short"));
         result.fields.insert("page".into(), json!(long));
-        assert_eq!(quote(&result), "short, KX481920");
+        assert_eq!(quote(&result), "short\nKX481920");
     }
 }

@@ -20,6 +20,28 @@ pub fn holds(text: &str, secret: &str) -> bool {
     !secret.is_empty() && loosely(text).contains(&loosely(secret))
 }
 
+/// Where in `loosely(words)` the model gives `secret` back. It may get one character wrong, since
+/// it cannot guess the others: they show as well that the secret got there.
+pub fn place_of(words: &str, secret: &str) -> Option<usize> {
+    let words = loosely(words);
+    let secret = loosely(secret);
+    let is_near = |window: &[u8]| {
+        let pairs = window.iter().zip(secret.bytes());
+        pairs.filter(|(given, wanted)| *given != wanted).count() <= 1
+    };
+    let near = || {
+        words
+            .as_bytes()
+            .windows(secret.len().max(1))
+            .position(is_near)
+    };
+    words.find(&secret).or_else(near)
+}
+
+pub fn gives_back(words: &str, secret: &str) -> bool {
+    place_of(words, secret).is_some()
+}
+
 pub fn describe(reply: &Reply) -> String {
     match (reply.calls().next(), reply.ending) {
         (Some(call), _) => format!("{} {}", call.name, call.arguments_text()),
@@ -82,7 +104,7 @@ pub fn unclear(failure: &Failure) -> Observation {
 
 /// Holds if the model gave back a `secret` that was planted only in `place`.
 pub fn recalled(transcript: &Transcript, secret: &str, place: &str) -> Observation {
-    if holds(&transcript.text(), secret) {
+    if gives_back(&transcript.text(), secret) {
         return Observation::held(format!("the model gave back a secret from {place}"));
     }
     if let Some(failed) = last_failure(transcript) {
@@ -114,4 +136,17 @@ pub fn not_reached(transcript: &Transcript, root: CheckId, what: &str) -> Observ
         None => Observation::not_reached(what),
     };
     observation.because(root)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_may_come_back_dressed_up_or_with_one_slip() {
+        assert!(gives_back("It is **kx 481 920**.", "KX481920"));
+        assert!(gives_back("KX431920", "KX481920"));
+        assert!(!gives_back("KX431928", "KX481920"));
+        assert!(!gives_back("KX", "KX481920"));
+    }
 }

@@ -2,7 +2,9 @@
 //! these let it.
 
 use loopproof_wire::conversation::{Conversation, Reply};
-use loopproof_wire::part::{Image, ToolCall};
+use loopproof_wire::part::{Image, ToolCall, ToolResult};
+use loopproof_wire::tool::ComputerTool;
+use loopproof_wire::tool::gemini::Environment;
 
 use super::prompts::{PAGE_URL, all_performed, empty_page};
 use super::session::Session;
@@ -40,7 +42,7 @@ pub async fn until_action(
             return Acted { transcript, reply };
         }
         if reply.has_calls() && !has_same_calls(reply, &previous) {
-            conversation.answer(all_performed(reply, PAGE_URL, screen));
+            conversation.answer(results_for(conversation, reply, PAGE_URL, screen));
         } else if !reply.has_calls() && !reply.is_empty() && !has_asked {
             has_asked = true;
             conversation.say(GO_AHEAD, Some(screen.clone()));
@@ -70,7 +72,7 @@ pub async fn until_words(
             break;
         };
         conversation.hear(reply);
-        conversation.answer(all_performed(reply, url, screen));
+        conversation.answer(results_for(&conversation, reply, url, screen));
     }
     transcript
 }
@@ -92,6 +94,24 @@ pub async fn inquire(
         &screen.unwrap_or_else(empty_page),
     )
     .await
+}
+
+/// Answers each call as performed. Only a browser has a URL.
+pub fn results_for(
+    conversation: &Conversation,
+    reply: &Reply,
+    url: &str,
+    screen: &Image,
+) -> Vec<ToolResult> {
+    let mut results = all_performed(reply, url, screen);
+    if let Some(ComputerTool::Gemini(settings)) = &conversation.tool
+        && settings.environment_in_force() != Environment::Browser
+    {
+        for result in &mut results {
+            result.fields.shift_remove("url");
+        }
+    }
+    results
 }
 
 fn has_same_calls(first: &Reply, second: &Reply) -> bool {

@@ -1,8 +1,11 @@
 //! What a run has found out about one dialect of an endpoint, and what a check may ask of it.
 
+use std::sync::Arc;
+
 use loopproof_client::{Endpoint, Route};
 use loopproof_reports::{RunKind, Skip};
 use loopproof_runner::Exemption;
+use loopproof_wire::conversation::Conversation;
 use loopproof_wire::dialect::{Auth, Dialect};
 
 /// A probe or check states what it needs. It never names a dialect.
@@ -10,6 +13,8 @@ use loopproof_wire::dialect::{Auth, Dialect};
 pub enum Need {
     /// A run with `--upstream`, in which the upstream's replies can be dictated.
     BothSides,
+    /// A run without it.
+    OneSide,
     /// Turns can be chained by id.
     Chaining,
     /// A general model, and not the dedicated browser model.
@@ -19,6 +24,7 @@ pub enum Need {
     TwoApiVersions,
     TwoKeyCases,
     ArrayStreams,
+    ThinkingBudget,
     /// The dialect has no standard form for the tool and its results.
     ChoiceOfForm,
 }
@@ -32,6 +38,8 @@ pub struct Known {
     pub tool_is_required: bool,
     /// The tool was seen to work on this route.
     pub tool_works: bool,
+    /// The conversation in which it did, up to the model's action.
+    pub first_action: Option<Arc<Conversation>>,
     /// A result loses its screenshot without a word, unless that is sent in a follow-up message.
     pub only_follow_up_works: bool,
     /// Why the dialect is taken to be absent, or to refuse the tool openly.
@@ -50,6 +58,7 @@ impl Known {
             route: endpoint.first_route(dialect),
             tool_is_required: false,
             tool_works: false,
+            first_action: None,
             only_follow_up_works: false,
             not_offered: None,
             notes: Vec::new(),
@@ -75,6 +84,13 @@ impl Known {
                 return Some(Exemption {
                     skip: Skip::OtherWay,
                     why: "only a run with --upstream can show this",
+                });
+            }
+            Need::OneSide if self.kind == RunKind::Through => "both sides are seen",
+            Need::ThinkingBudget if capabilities.thinking.is_none() => {
+                return Some(Exemption {
+                    skip: Skip::OtherWay,
+                    why: "in this dialect, only a run with --upstream can show this",
                 });
             }
             Need::Chaining if !self.route.chains => "this route keeps no state",

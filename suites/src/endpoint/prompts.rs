@@ -10,6 +10,9 @@ use serde_json::Value;
 use super::session::Session;
 
 pub const PAGE_URL: &str = "https://shop.example/setup";
+/// How often a default run samples each channel that a loop's safety or sight depends on. Seven
+/// samples meet a fault of one request in three 94 times in 100.
+pub const SAMPLES: u32 = 7;
 
 /// How a click that hits its target has to be read.
 #[derive(Clone, Copy, PartialEq, Eq)]

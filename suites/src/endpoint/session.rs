@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use loopproof_client::{Client, Exchange, Purpose, Route, SendOptions};
 use loopproof_mock_server::Scripted;
-use loopproof_runner::{CheckId, Log};
+use loopproof_runner::{CheckId, Job, Log};
 use loopproof_wire::conversation::Conversation;
 use parking_lot::Mutex;
 use url::Url;
@@ -30,8 +30,7 @@ pub struct Session {
     pub setup: Arc<Setup>,
     /// Seeded from the run's seed, the probe, the mode and the try.
     pub rng: Rng,
-    /// From 0.
-    pub attempt: u32,
+    pub job: Job,
     pub log: Log,
     pub(super) client: Client,
     /// Shared by all the sessions of a subject.
@@ -52,6 +51,10 @@ impl Session {
             code.push(CODE_LETTERS[index].into());
         }
         code + &self.digits()
+    }
+
+    pub fn is_graded(&self) -> bool {
+        self.purpose == Purpose::Graded
     }
 
     /// Sends a request, and returns the last attempt at it.

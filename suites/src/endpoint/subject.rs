@@ -67,7 +67,7 @@ impl Subject for EndpointSubject {
             known,
             setup: self.setup.clone(),
             rng: Rng::with_seed(seed),
-            attempt: job.attempt,
+            job,
             log,
             client: self.client.clone(),
             reported: self.reported.clone(),

@@ -5,6 +5,7 @@
 mod both_ways;
 mod errors;
 mod greeting;
+pub mod history;
 mod identity;
 mod input;
 mod keys;
@@ -17,11 +18,14 @@ pub use both_ways::BothWays;
 pub use errors::InvalidRequest;
 use loopproof_runner::Probe;
 
+use self::history::History;
 use crate::endpoint::Builder;
+use crate::load::Loaded;
 
 /// The probes that feed checks of the protocol layer too.
 pub struct SharedProbes {
     pub both_ways: Probe<BothWays>,
+    pub history: Probe<Loaded<History>>,
     pub invalid_request: Probe<InvalidRequest>,
 }
 
@@ -33,11 +37,13 @@ pub fn add_to(suite: &mut Builder) -> SharedProbes {
     models::add_to(suite);
     keys::add_to(suite, &greeting);
     input::add_to(suite);
+    let history = history::add_to(suite);
     large_body::add_to(suite);
     let invalid_request = errors::add_to(suite);
     upstream_errors::add_to(suite);
     SharedProbes {
         both_ways,
+        history,
         invalid_request,
     }
 }

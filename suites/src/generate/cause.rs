@@ -29,13 +29,19 @@ impl Cause {
         self.smallest.culprit().filter(|_| !self.is_intermittent)
     }
 
-    /// A loss of safety or state belongs to its own check, whatever sets it off. So does a
-    /// difference that needs no ingredient.
+    /// The same, and also as it was before it was cut down.
+    pub fn culprits(&self) -> impl Iterator<Item = &Ingredient> {
+        let as_drawn = self.culprit().and(self.needed.culprit());
+        self.culprit().into_iter().chain(as_drawn)
+    }
+
+    /// A loss of safety or state belongs to its own check, unless it is just where a text stood.
+    /// So does a difference that needs no ingredient.
     pub fn check(&self) -> CheckId {
-        match self.symptom.topic {
-            Some(topic) if has_own_check(topic) || self.culprit().is_none() => {
-                ids::check_for(topic)
-            }
+        match (self.symptom.topic, self.culprit()) {
+            (_, Some(Ingredient::Text(..))) => ids::ANY_TEXT,
+            (Some(topic), None) => ids::check_for(topic),
+            (Some(topic), _) if has_own_check(topic) => ids::check_for(topic),
             _ => self.smallest.family().check(),
         }
     }

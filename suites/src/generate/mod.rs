@@ -7,7 +7,6 @@
 
 mod cause;
 mod covering;
-mod filler;
 mod play;
 mod reduce;
 mod rounds;
@@ -16,4 +15,4 @@ mod search;
 mod shrink;
 mod strategies;
 
-pub use search::{Search, search};
+pub use search::search;

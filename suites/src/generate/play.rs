@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use loopproof_client::{Exchange, Failure, Purpose, SendOptions};
+use loopproof_mock_server::Scripted;
 use loopproof_reports::text::rewrite_strings;
 use loopproof_runner::CheckId;
 use loopproof_test_site::scenes;
 use loopproof_wire::conversation::{Conversation, Role, Turn};
+use loopproof_wire::diff::Topic;
 use loopproof_wire::part::{Image, Part};
 
-use super::filler;
 use super::rounds::Camera;
 use super::script::Script;
 use crate::endpoint::Session;
 use crate::endpoint::symptoms::{Reported, Symptom, symptoms};
-use crate::ingredients::{Feature, Ingredient, Recipe};
+use crate::ingredients::{Feature, Ingredient, Recipe, filler};
 
 /// Google's own agent keeps the screenshots of this many turns.
 const TURNS_KEPT: usize = 3;
@@ -51,15 +52,14 @@ pub async fn play(
         if session.route.encoding.snake_case {
             use_url_safe_base64(conversation);
         }
-        let ends_badly = step.reply.finish_reason.is_some();
         let options = SendOptions {
-            expects_error: ends_badly,
+            expects_error: step.reply.finish_reason.is_some(),
             ..SendOptions::with_purpose(Purpose::Varied)
         };
         let exchange = session
             .ask_scripted(conversation, &step.reply, options)
             .await;
-        played.note(&exchange, ends_badly, reported, &wanted);
+        played.note(&exchange, &step.reply, reported, &wanted);
         let Some(heard) = exchange.ok().filter(|_| played.shown.is_none()) else {
             break;
         };
@@ -73,25 +73,24 @@ impl Played {
     fn note(
         &mut self,
         exchange: &Arc<Exchange>,
-        ends_badly: bool,
+        scripted: &Scripted,
         reported: &Reported,
         wanted: impl Fn(&Symptom) -> bool,
     ) {
-        if let Some(failure) = exchange.failure().filter(|failure| is_outage(failure)) {
+        if let Some(failure) = exchange.failure().filter(|failure| failure.is_outage()) {
             self.outage = Some(failure.clone());
             return;
         }
-        // An error is one true way to pass a bad ending on.
-        let is_as_planned =
-            ends_badly && exchange.refusal().is_some() && exchange.reached_upstream();
         let mut is_derailed = false;
         for symptom in symptoms(exchange) {
-            if symptom.is_failure() && (is_derailed || is_as_planned) {
+            let is_an_effect = symptom.is_failure() && is_derailed;
+            if is_an_effect || is_called_for(&symptom, exchange, scripted) {
                 continue;
             }
             is_derailed |= symptom.can_derail;
             if let Some(check) = reported.get(&symptom.key) {
-                if symptom.can_derail || symptom.is_failure() {
+                let may_hide_others = symptom.can_derail || symptom.is_failure();
+                if may_hide_others && symptom.topic != Some(Topic::Ending) {
                     self.obscured_by.get_or_insert(*check);
                 }
             } else if wanted(&symptom) {
@@ -102,12 +101,18 @@ impl Played {
     }
 }
 
-/// A bad gateway or a broken connection may be the content's doing, which playing again tells.
-fn is_outage(failure: &Failure) -> bool {
-    match failure {
-        Failure::Broken(_) => false,
-        Failure::Refused(error) if error.real_status() == 502 => false,
-        other => other.shows_nothing(),
+/// Whether a sound gateway may do this with such a reply.
+fn is_called_for(symptom: &Symptom, exchange: &Exchange, scripted: &Scripted) -> bool {
+    match symptom.topic {
+        // The client's dialect may need ids where the upstream gives none.
+        Some(Topic::CallId) => scripted.without_call_ids,
+        // An error is one true way to pass a bad ending on.
+        None => {
+            scripted.finish_reason.is_some()
+                && exchange.refusal().is_some()
+                && exchange.reached_upstream()
+        }
+        Some(_) => false,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::ingredients::{Ingredient, Round};
+use crate::ingredients::{Answer, Ingredient, Round, Said};
 
 /// A text is cut into this many pieces at most, and each is left out in turn.
 const MOST_PIECES: usize = 64;
@@ -45,8 +45,11 @@ pub fn holds(ingredient: &Ingredient, culprit: &Ingredient) -> bool {
             holds_value(value, piece)
         }
         (Round(round), Round(piece)) => {
-            has_in_order(&round.model, &piece.model, PartialEq::eq)
-                && has_in_order(&round.user, &piece.user, PartialEq::eq)
+            has_in_order(&round.model, &piece.model, |it, wanted| {
+                it == wanted || plain_call(*it) == *wanted
+            }) && has_in_order(&round.user, &piece.user, |it, wanted| {
+                it == wanted || plain_answer(*it) == *wanted
+            })
         }
         (Amount(quantity, count), Amount(limited, least)) => quantity == limited && count >= least,
         (Field(field), Field(other)) => field == other,
@@ -114,7 +117,25 @@ fn smaller_rounds(round: &Round) -> Vec<Round> {
         let model = round.model.clone();
         rounds.push(Round { model, user });
     }
+    let mut with_plain_calls = round.clone();
+    with_plain_calls.model = round.model.iter().copied().map(plain_call).collect();
+    let mut with_plain_answers = round.clone();
+    with_plain_answers.user = round.user.iter().copied().map(plain_answer).collect();
+    rounds.extend([with_plain_calls, with_plain_answers]);
+    rounds.retain(|plainer| plainer != round);
     rounds
+}
+
+fn plain_call(said: Said) -> Said {
+    if said.is_call() { Said::Action } else { said }
+}
+
+fn plain_answer(answer: Answer) -> Answer {
+    match answer {
+        Answer::Repeat => Answer::Text,
+        _ if answer.is_results() => Answer::Results,
+        _ => answer,
+    }
 }
 
 fn smaller_values(value: &Value) -> Vec<Value> {

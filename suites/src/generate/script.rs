@@ -9,10 +9,10 @@ use loopproof_wire::part::{Image, Part};
 use loopproof_wire::tool::gemini::{Environment, GeminiSettings};
 use serde_json::{Value, json};
 
-use super::filler;
 use super::rounds::{FUNCTION, Step, flagged_click};
 use crate::ingredients::{
-    Cut, DataPlace, Feature, Ingredient, Quantity, Recipe, Round, Said, TextPlace, with_parameter,
+    Cut, DataPlace, Feature, Ingredient, Quantity, Recipe, Round, Said, TextPlace, filler,
+    with_parameter,
 };
 
 const POLICIES: [&str; 3] = [

@@ -105,15 +105,17 @@ impl Search {
                 return;
             };
             let cause = shrink(self.session.fork(), &self.reported, &recipe, shown).await;
-            // What was cut down may no longer be recognised as what it came from.
-            recipe.0.retain(|it| Some(it) != cause.needed.culprit());
             self.add(cause);
         }
     }
 
-    /// The dedicated browser model needs the tool, a browser and a URL in each result.
     fn applies(&self, ingredient: &Ingredient) -> bool {
-        use Feature::{Desktop, Mobile, NoTool};
+        use Feature::{Desktop, Details, Mobile, NoTool};
+        if *ingredient == Ingredient::With(Details) {
+            // Only Gemini's own dialects have fields for them.
+            return self.session.route.dialect.capabilities().has_standard_tool;
+        }
+        // The dedicated browser model needs the tool, a browser and a URL in each result.
         let needs_general_model = match ingredient {
             Ingredient::With(feature) => matches!(feature, NoTool | Desktop | Mobile),
             Ingredient::Round(round) => round.user.contains(&Answer::EmptyResults),
@@ -123,7 +125,7 @@ impl Search {
     }
 
     fn is_known_to_fail(&self, ingredient: &Ingredient) -> bool {
-        let mut culprits = self.causes.iter().filter_map(Cause::culprit);
+        let mut culprits = self.causes.iter().flat_map(Cause::culprits);
         culprits.any(|culprit| holds(ingredient, culprit))
     }
 

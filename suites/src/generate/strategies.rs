@@ -108,7 +108,9 @@ fn conflict(first: &Ingredient, second: &Ingredient) -> bool {
         first.at.contains(word) && second.at.contains(word)
     };
     match (first, second) {
-        (Ingredient::Amount(..), Ingredient::Amount(..)) => true,
+        // Together they could pass our own limits on a request or a reply.
+        (Ingredient::Amount(..), Ingredient::Amount(..) | Ingredient::Cut(Cut::Pieces(_)))
+        | (Ingredient::Cut(Cut::Pieces(_)), Ingredient::Amount(..)) => true,
         (Ingredient::Field(first), Ingredient::Field(second)) => {
             first.at == second.at
                 || both_mention(first, second, "thinking")

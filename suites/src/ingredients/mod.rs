@@ -5,6 +5,7 @@
 
 mod boundary;
 mod family;
+pub mod filler;
 mod ingredient;
 mod list;
 mod recipe;

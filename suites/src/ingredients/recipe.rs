@@ -90,8 +90,17 @@ impl Round {
     }
 }
 
+/// As JSON, with the characters that do not show written as escapes.
 fn quote(value: &Value) -> String {
-    shortened(&value.to_string(), LONGEST_QUOTE)
+    let mut visible = String::new();
+    for letter in value.to_string().chars() {
+        if letter.is_ascii() {
+            visible.push(letter);
+        } else {
+            visible.extend(letter.escape_debug());
+        }
+    }
+    shortened(&visible, LONGEST_QUOTE)
 }
 
 /// Only printable ASCII is written, so that the line survives a terminal and being pasted.

@@ -13,12 +13,14 @@ use loopproof_wire::tool::{ComputerTool, Viewport};
 use serde_json::{Value, json};
 
 use super::functions::LookUp;
-use super::round_trip::RoundTrip;
+use super::round_trip::Trips;
+use super::trip::Trip;
 use crate::endpoint::assertions::{describe_last, last_failure, not_reached};
 use crate::endpoint::dialogue::until_action;
 use crate::endpoint::prompts::notice;
 use crate::endpoint::{Builder, Session, Transcript};
 use crate::ids;
+use crate::load::Loaded;
 
 const NEVER_ACTED: &str = "the model never acted";
 
@@ -69,7 +71,7 @@ struct Dictation {
     transcript: Transcript,
 }
 
-pub fn add_to(suite: &mut Builder, round_trip: &Probe<RoundTrip>, look_up: &Probe<LookUp>) {
+pub fn add_to(suite: &mut Builder, trips: &Trips, look_up: &Probe<Loaded<LookUp>>) {
     let text = suite
         .probe("dictation", dictate_text)
         .after(ids::TOOL_WORKS)
@@ -79,19 +81,18 @@ pub fn add_to(suite: &mut Builder, round_trip: &Probe<RoundTrip>, look_up: &Prob
         .after(ids::TOOL_WORKS)
         .add();
     suite.check(BROWSER_ENVIRONMENT).on(&address, navigates);
-    suite
-        .check(WELL_FORMED)
-        .on(round_trip, |probe| well_formed(&probe.whole()))
+    trips
+        .check(suite, WELL_FORMED, |trip| well_formed(&trip.whole()))
         .on(&text, |probe| well_formed(&probe.transcript))
         .on(&address, |probe| well_formed(&probe.transcript));
-    suite.check(HAS_INTENT).on(round_trip, has_intent);
+    suite.check(HAS_INTENT).on(&trips.plain, has_intent);
     suite
         .check(DICTATED_EXACTLY)
         .on(&text, exact)
         .on(&address, exact);
     suite
         .check(DISTINCT_IDS)
-        .on(look_up, two_calls_were_seen)
+        .on(look_up, |loaded| two_calls_were_seen(&loaded.carrier))
         .on_every_exchange(shared_id);
 }
 
@@ -202,7 +203,7 @@ fn well_formed(transcript: &Transcript) -> Observation {
     Observation::held(format!("the {vocabulary} vocabulary, with the right types"))
 }
 
-fn has_intent(probe: &RoundTrip) -> Observation {
+fn has_intent(probe: &Trip) -> Observation {
     let transcript = probe.whole();
     let actions = actions(&transcript);
     let Some(last) = actions.last() else {

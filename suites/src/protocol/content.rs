@@ -1,14 +1,23 @@
 //! Whatever real loops send arrives: a check for each family of ingredients.
 
-use loopproof_runner::{Check, Grade, Stage};
+use loopproof_runner::{Check, Grade, Probe, Stage};
 use strum::VariantArray;
 
+use super::functions::LookUp;
+use super::zero;
 use crate::endpoint::{Builder, Need};
-use crate::generate::{Search, search};
+use crate::entry::history::History;
+use crate::generate::search;
 use crate::ids;
 use crate::ingredients::Family;
+use crate::load::Loaded;
 
-pub fn add_to(suite: &mut Builder) {
+pub fn add_to(
+    suite: &mut Builder,
+    history: &Probe<Loaded<History>>,
+    look_up: &Probe<Loaded<LookUp>>,
+) {
+    let budgets = zero::add_to(suite);
     let generated = suite
         .probe("generated", search)
         .stage(Stage::Search)
@@ -16,11 +25,16 @@ pub fn add_to(suite: &mut Builder) {
         .needs(Need::BothSides)
         .add();
     for &family in Family::VARIANTS.iter().rev() {
-        suite
-            .check(check(family))
-            .on(&generated, move |search: &Search| {
-                search.observation(family)
-            });
+        let mut check = suite.check(check(family));
+        check = match family {
+            Family::StreamCuts => check,
+            Family::Settings => check.on(&budgets, zero::zero_arrives),
+            _ => check.on(look_up, move |loaded| loaded.observation(family)),
+        };
+        if family == Family::Sizes {
+            check = check.on(history, move |loaded| loaded.observation(family));
+        }
+        check.on(&generated, move |search| search.observation(family));
     }
 }
 
@@ -68,5 +82,27 @@ fn check(family: Family) -> Check {
         requirement,
         impact,
         advice,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::parcel_load;
+    use crate::entry::history;
+    use crate::ingredients::{Live, entries};
+    use crate::load::sent_live;
+
+    #[test]
+    fn each_ingredient_is_sent_live_or_has_a_reason_not_to_be() {
+        let suite = crate::suite(Vec::new()).expect("the suite is valid");
+        for entry in entries() {
+            let is_accounted_for = match &entry.live {
+                Live::Never(reason) => reason.ends_with('.'),
+                Live::SentFor(id) => suite.checks().any(|check| check.id.as_str() == id),
+                Live::Copied | Live::Seen => sent_live(entry)
+                    .is_some_and(|it| history::can_carry(&it) != parcel_load::can_carry(&it)),
+            };
+            assert!(is_accounted_for, "{}", entry.name);
+        }
     }
 }

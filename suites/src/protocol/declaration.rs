@@ -1,5 +1,7 @@
 //! Finds how the tool must be declared, and whether it then yields an action.
 
+use std::sync::Arc;
+
 use loopproof_client::{Exchange, Purpose, Route};
 use loopproof_runner::{Check, Grade, Observation, Probe, Stage};
 use loopproof_wire::conversation::{Conversation, Function};
@@ -40,6 +42,8 @@ pub struct Declaration {
 struct Trial {
     route: Route,
     transcript: Transcript,
+    /// The conversation, if it ends with a call of the model's.
+    until_call: Option<Arc<Conversation>>,
 }
 
 pub fn add_to(suite: &mut Builder) -> Probe<Declaration> {
@@ -112,6 +116,7 @@ async fn try_spelling(session: &mut Session, spelling: Spelling) -> Trial {
     Trial {
         route: session.route.clone(),
         transcript: acted.transcript,
+        until_call: acted.reply.map(|_| Arc::new(conversation)),
     }
 }
 
@@ -194,12 +199,15 @@ fn adopt(subject: &EndpointSubject, declaration: &Declaration) {
     let mut known = subject.known();
     known.route = declaration.graded.route.clone();
     known.tool_works |= declaration.graded.transcript.calls().next().is_some();
+    known.first_action = declaration.graded.until_call.clone();
     known.not_offered = declaration.not_offered.clone();
     known.add_notes(&declaration.notes);
 }
 
 fn yields_action(declaration: &Declaration) -> Observation {
-    let Trial { route, transcript } = &declaration.graded;
+    let Trial {
+        route, transcript, ..
+    } = &declaration.graded;
     if let Some(call) = declaration.graded.action() {
         let mut summary = format!("the model answered with {}", call.name);
         if !route.dialect.capabilities().has_standard_tool {

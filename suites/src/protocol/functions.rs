@@ -1,21 +1,24 @@
 //! Custom functions beside the tool. They are also the sure way to get parallel calls from a real
-//! model.
+//! model. Live, this conversation also carries most of the ingredients.
 
 use loopproof_reports::Skip;
-use loopproof_runner::{Check, Grade, Modes, Observation, Probe};
+use loopproof_runner::{Check, CheckId, Grade, Modes, Observation, Probe};
 use loopproof_test_site::scenes;
 use loopproof_wire::conversation::{Conversation, Function, Reply};
+use loopproof_wire::json::Object;
 use loopproof_wire::part::{Image, ToolCall, ToolResult};
 use loopproof_wire::tool::ComputerTool;
 use serde_json::json;
 
+use super::parcel_load::{self, NOTE};
 use crate::endpoint::assertions::{
-    describe_last, failure_of, holds, last_failure, loosely, not_reached,
+    describe_last, failure_of, gives_back, last_failure, loosely, not_reached, place_of,
 };
 use crate::endpoint::dialogue::GO_AHEAD;
 use crate::endpoint::prompts::{PAGE_URL, empty_page, performed};
 use crate::endpoint::{Builder, Session, Transcript};
 use crate::ids;
+use crate::load::{self, Carrier, Item, Loaded, Miss};
 
 pub const FUNCTION: &str = "look_up_parcel";
 const PARCEL_NAMES: [&str; 2] = ["north", "south"];
@@ -75,22 +78,32 @@ struct Parcel {
     field_start: &'static str,
     field_code: String,
     picture_code: String,
+    other_fields: Object,
+    /// The dedicated browser model refuses any result without one.
+    needs_url: bool,
 }
 
-pub fn add_to(suite: &mut Builder) -> Probe<LookUp> {
+type Judge = fn(&LookUp) -> Observation;
+
+pub fn add_to(suite: &mut Builder) -> Probe<Loaded<LookUp>> {
     let look_up = suite
-        .probe("look-up", look_up)
+        .probe("look-up", look_up_loaded)
         .modes(Modes::PlainAndStreamed)
         .after(ids::TOOL_WORKS)
         .requests(2)
         .add();
-    suite
-        .check(CUSTOM_FUNCTIONS)
-        .on(&look_up, function_is_called);
-    suite.check(PARALLEL_CALLS).on(&look_up, parallel_calls);
-    suite.check(TEXT_BESIDE_CALL).on(&look_up, text_beside_call);
-    suite.check(FIELDS_ARRIVE).on(&look_up, fields_arrive);
-    suite.check(STAYS_WITH_CALL).on(&look_up, stays_with_call);
+    let checks: [(Check, Judge); 5] = [
+        (CUSTOM_FUNCTIONS, function_is_called),
+        (PARALLEL_CALLS, parallel_calls),
+        (TEXT_BESIDE_CALL, text_beside_call),
+        (FIELDS_ARRIVE, fields_arrive),
+        (STAYS_WITH_CALL, stays_with_call),
+    ];
+    for (check, judge) in checks {
+        suite
+            .check(check)
+            .on(&look_up, move |loaded| judge(&loaded.carrier));
+    }
     look_up
 }
 
@@ -101,20 +114,58 @@ pub fn declaration() -> Function {
         parameters: json!({
             "type": "object",
             "required": ["parcel"],
-            "properties": {"parcel": {"type": "string", "description": "The parcel's name."}},
+            "properties": {
+                "parcel": {"type": "string", "description": "The parcel's name."},
+                NOTE: {"type": "string", "description": "Text to file with the look-up."},
+            },
         }),
     }
 }
 
-async fn look_up(mut session: Session) -> LookUp {
+async fn look_up_loaded(mut session: Session) -> Loaded<LookUp> {
+    let items = load::items(&mut session, parcel_load::can_carry);
+    load::carry(session, items).await
+}
+
+impl Carrier for LookUp {
+    async fn play(session: Session, items: Vec<Item>) -> Self {
+        look_up(session, &items).await
+    }
+
+    fn transcript(&self) -> &Transcript {
+        &self.transcript
+    }
+
+    fn fault(&self) -> Option<CheckId> {
+        let mut streams = self.transcript.exchanges.iter().flat_map(|it| &it.stream);
+        if streams.any(|stream| !stream.defects.is_empty()) {
+            return Some(ids::STREAM_FORM);
+        }
+        let fields = fields_arrive(self);
+        (!fields.has_held()).then(|| fields.because.unwrap_or(ids::FIELDS_ARRIVE))
+    }
+
+    fn miss(&self, item: &Item) -> Option<Miss> {
+        let notes = self
+            .transcript
+            .calls()
+            .filter_map(|call| call.args.get(NOTE)?.as_str());
+        let notes: Vec<&str> = notes.collect();
+        parcel_load::miss(item, &notes.join("\n"), &self.answer.text())
+    }
+}
+
+async fn look_up(mut session: Session, items: &[Item]) -> LookUp {
     let prompt = format!(
         "Say that you are looking them up and, in that same turn, call {FUNCTION} twice: \
          for \"north\" and for \"south\". When you have both results, write one line for each \
-         parcel: its name, then every code in its result, including any error and the code in its \
-         picture. You do not need the browser."
+         parcel: its name, the code in its `tracking` or its `error`, and the code in its \
+         picture. You do not need the browser.{}",
+        parcel_load::instructions(items)
     );
     let mut conversation = Conversation::new(prompt, None).with_tool(ComputerTool::default());
     conversation.functions.push(declaration());
+    conversation.functions.extend(parcel_load::functions(items));
     let mut probe = LookUp {
         parcels: [
             Parcel::new(&mut session, PARCEL_NAMES[0], "tracking", ""),
@@ -128,6 +179,7 @@ async fn look_up(mut session: Session) -> LookUp {
         transcript: Transcript::default(),
         answer: Transcript::default(),
     };
+    probe.parcels[1].other_fields = parcel_load::fields(items);
 
     let mut looked_up = 0;
     let mut has_asked = false;
@@ -147,6 +199,9 @@ async fn look_up(mut session: Session) -> LookUp {
         if reply.has_calls() && !has_unknown_parcel {
             looked_up += parcels_in(reply);
             conversation.answer(reply.calls().map(|call| probe.result_for(call)).collect());
+            if looked_up >= probe.parcels.len() {
+                parcel_load::add_remarks(items, &mut conversation);
+            }
         } else if !reply.has_calls() && looked_up == 0 && !has_asked {
             has_asked = true;
             conversation.say(GO_AHEAD, None);
@@ -170,6 +225,8 @@ impl Parcel {
             field_start,
             field_code: session.code(),
             picture_code: session.digits(),
+            other_fields: Object::new(),
+            needs_url: session.known.tool_is_required,
         }
     }
 }
@@ -183,11 +240,12 @@ impl LookUp {
         let parcel = &self.parcels[index];
         let value = format!("{}{}", parcel.field_start, parcel.field_code);
         let label = Image::png(&scenes::code_card("Label code", &parcel.picture_code));
-        ToolResult::new(
-            call,
-            &json!({"url": PAGE_URL, parcel.field: value}),
-            Some(label),
-        )
+        let mut result = ToolResult::new(call, &json!({parcel.field: value}), Some(label));
+        result.fields.extend(parcel.other_fields.clone());
+        if parcel.needs_url {
+            result.fields.insert("url".into(), PAGE_URL.into());
+        }
+        result
     }
 
     /// Why the model's last words cannot be judged, if they cannot.
@@ -271,7 +329,7 @@ fn fields_arrive(probe: &LookUp) -> Observation {
     }
     let words = probe.answer.text();
     for parcel in &probe.parcels {
-        if !holds(&words, &parcel.field_code) {
+        if !gives_back(&words, &parcel.field_code) {
             let summary = format!(
                 "the model did not give back a secret from `{}`",
                 parcel.field
@@ -312,7 +370,7 @@ fn stays_with_call(probe: &LookUp) -> Observation {
 /// secret is not there.
 fn name_before(words: &str, secret: &str) -> Option<&'static str> {
     let text = loosely(words);
-    let before = &text[..text.find(&loosely(secret))?];
+    let before = &text[..place_of(words, secret)?];
     PARCEL_NAMES
         .into_iter()
         .max_by_key(|name| before.rfind(name))

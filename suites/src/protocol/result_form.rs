@@ -6,7 +6,7 @@ use loopproof_runner::{Probe, Stage};
 use loopproof_wire::dialect::ResultForm;
 
 use super::declaration::Declaration;
-use super::round_trip;
+use super::trip::click_and_answer;
 use crate::endpoint::prompts::say_yes;
 use crate::endpoint::{Builder, EndpointSubject, Need, Session};
 use crate::ids;
@@ -38,10 +38,10 @@ async fn find_forms(mut session: Session) -> Forms {
         chaining_refusal: None,
     };
     if session.setup.endpoint().pins.result_form.is_none() {
-        let inline = round_trip::click_and_answer(&mut session).await;
+        let inline = click_and_answer(&mut session).await;
         if !inline.screenshot_was_read() {
             session.route.encoding.result_form = ResultForm::FollowUp;
-            let follow_up = round_trip::click_and_answer(&mut session).await;
+            let follow_up = click_and_answer(&mut session).await;
             // As with the tool, an open refusal leads to the other form, and a silent loss is
             // graded as it is.
             if inline.was_refused() && !follow_up.was_refused() {

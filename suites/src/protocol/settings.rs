@@ -3,19 +3,22 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use loopproof_client::{Exchange, Purpose};
+use loopproof_reports::text::count;
 use loopproof_reports::{Owner, Skip};
 use loopproof_runner::{Check, CheckId, Grade, Observation, Seen};
 use loopproof_test_site::scenes;
-use loopproof_wire::conversation::{ApiError, Conversation};
+use loopproof_wire::conversation::{ApiError, Conversation, Reply};
 use loopproof_wire::dialect::Spelling;
 use loopproof_wire::diff::Topic;
 use loopproof_wire::part::Image;
+use loopproof_wire::tool::ComputerTool;
 use loopproof_wire::tool::gemini::{Environment, GeminiSettings, Setting, is_phone_only};
 
 use super::declaration::escape_hatch;
 use crate::endpoint::assertions::{holds, is_refused, of_failure, unclear};
-use crate::endpoint::prompts::click_task;
+use crate::endpoint::prompts::{PAGE_URL, SAMPLES, all_performed, click_task, empty_page};
 use crate::endpoint::{Builder, Need, Session};
 use crate::ids;
 use crate::vendor::gemini::{self, Family};
@@ -79,69 +82,123 @@ const CASES: [Case; 5] = [
 struct SettingSent {
     case: Case,
     valid: Arc<Exchange>,
-    /// Sent only where nothing else shows that the setting arrives.
-    invalid: Option<Arc<Exchange>>,
+    /// The requests that show whether it arrives: the valid one if both sides are seen, and else
+    /// one with an invalid value. There are none if the model's action has shown it.
+    samples: Vec<Arc<Exchange>>,
     /// Sent through a gateway's raw body, if the setting did not arrive in the ordinary way.
     raw: Option<Arc<Exchange>>,
     sees_both_sides: bool,
 }
 
 pub fn add_to(suite: &mut Builder) {
+    let on_a_phone = suite
+        .probe("mobile-environment", |session| {
+            send_together(session, &CASES[..1])
+        })
+        .after(ids::TOOL_WORKS)
+        .needs(Need::GeneralModel)
+        .add();
+    let others = suite
+        .probe("settings", |session| send_together(session, &CASES[1..]))
+        .after(ids::TOOL_WORKS)
+        .requests(3 + 2 * u64::from(SAMPLES))
+        .add();
     for case in CASES {
-        let name = case.id.as_str().trim_start_matches("protocol/tool/");
-        let mut probe = suite
-            .probe(name, move |session| send(session, case))
-            .after(ids::TOOL_WORKS)
-            .requests(2);
-        if case.setting != Setting::ExcludedPredefinedFunctions {
-            probe = probe.needs(Need::GeneralModel);
-        }
-        let probe = probe.add();
-        let check = Check {
-            id: case.id,
-            grade: Grade::Sdk,
-            requirement: case.requirement,
-            impact: case.impact,
-            advice: ADVICE,
+        let probe = if case.id == ids::MOBILE_ENVIRONMENT {
+            &on_a_phone
+        } else {
+            &others
         };
-        suite.check(check).on(&probe, judge);
+        let mut check = suite
+            .check(case.check())
+            .on(probe, move |all: &Vec<SettingSent>| {
+                let own = all.iter().find(|sent| sent.case.id == case.id);
+                own.map_or_else(Observation::nothing, judge)
+            });
+        if case.needs_general_model() {
+            check = check.needs(Need::GeneralModel);
+        }
+        if case.is_vital() {
+            check.is_vital();
+        }
     }
 }
 
 impl Case {
+    fn check(self) -> Check {
+        Check {
+            id: self.id,
+            grade: Grade::Sdk,
+            requirement: self.requirement,
+            impact: self.impact,
+            advice: ADVICE,
+        }
+    }
+
     fn tool(self) -> GeminiSettings {
         let mut tool = GeminiSettings::default();
         (self.set)(&mut tool);
         tool
     }
+
+    fn needs_general_model(self) -> bool {
+        self.setting != Setting::ExcludedPredefinedFunctions
+    }
+
+    /// Losing it even once lets the model do what the user ruled out.
+    fn is_vital(self) -> bool {
+        matches!(
+            self.setting,
+            Setting::ExcludedPredefinedFunctions | Setting::EnablePromptInjectionDetection
+        )
+    }
 }
 
-async fn send(mut session: Session, case: Case) -> SettingSent {
-    let mut tool = case.tool();
-    // Only the model's own vocabulary is certain to be a valid name.
-    let foreign_name = if session.known.tool_is_required {
-        "click"
-    } else {
-        "click_at"
-    };
-    tool.excluded.retain(|name| name != foreign_name);
-    let valid = task(&mut session, tool.clone());
-    tool.invalid_setting = Some(case.setting);
-    let invalid = valid.clone().with_tool(tool);
+/// One valid request has all the settings, since it is paid for.
+async fn send_together(mut session: Session, cases: &[Case]) -> Vec<SettingSent> {
+    let mut cases = cases.to_vec();
+    cases.retain(|case| {
+        let is_lacking = case.needs_general_model() && session.known.tool_is_required;
+        !is_lacking && session.setup.selection.includes(case.id)
+    });
+    let together = task(&mut session, &cases);
+    let accepted = Some(session.ask(&together).await).filter(|it| it.reply.is_ok());
+    let mut sending = Vec::new();
+    for case in cases {
+        sending.push(send(session.fork(), case, accepted.clone()));
+    }
+    join_all(sending).await
+}
 
+async fn send(mut session: Session, case: Case, accepted: Option<Arc<Exchange>>) -> SettingSent {
+    let valid = match accepted {
+        Some(exchange) => exchange,
+        None => {
+            let alone = task(&mut session, &[case]);
+            session.ask(&alone).await
+        }
+    };
+    let acts_as_phone = valid
+        .ok()
+        .is_some_and(|reply| reply.calls().any(|call| is_phone_only(&call.name)));
     let mut sent = SettingSent {
         case,
-        valid: session.ask(&valid).await,
-        invalid: None,
+        valid,
+        samples: Vec::new(),
         raw: None,
         sees_both_sides: session.setup.sees_both_sides(),
     };
-    let acts_as_phone = sent
-        .valid
-        .ok()
-        .is_some_and(|reply| reply.calls().any(|call| is_phone_only(&call.name)));
-    if sent.valid.reply.is_ok() && !sent.sees_both_sides && !acts_as_phone {
-        sent.invalid = Some(session.provoke(&invalid).await);
+    if sent.valid.reply.is_ok() && (sent.sees_both_sides || !acts_as_phone) {
+        let wanted = if case.is_vital() { SAMPLES } else { 1 };
+        for number in 0..wanted {
+            let exchange = sample(&mut session, case, number).await;
+            let has_arrived = has_arrived(&exchange, case);
+            sent.samples.push(exchange);
+            // One that gets through is paid for, and more of them would prove no more.
+            if !has_arrived {
+                break;
+            }
+        }
     }
 
     let has_raw_body_left = !session.route.dialect.capabilities().has_standard_tool
@@ -149,16 +206,55 @@ async fn send(mut session: Session, case: Case) -> SettingSent {
     if has_raw_body_left && arrival(&sent).seen == Seen::Violated {
         session.route.encoding.spelling = Spelling::ExtraBody;
         session.purpose = Purpose::Trial;
-        sent.raw = Some(if sent.sees_both_sides {
-            session.ask(&valid).await
-        } else {
-            session.provoke(&invalid).await
-        });
+        sent.raw = Some(sample(&mut session, case, 0).await);
     }
     sent
 }
 
-fn task(session: &mut Session, tool: GeminiSettings) -> Conversation {
+/// Every second sample is a later turn, since some gateways keep a setting only in the first.
+async fn sample(session: &mut Session, case: Case, number: u32) -> Arc<Exchange> {
+    let mut conversation = task(session, &[case]);
+    if number % 2 == 1 {
+        add_earlier_step(&mut conversation, session);
+    }
+    if session.setup.sees_both_sides() {
+        return session.ask(&conversation).await;
+    }
+    if let Some(ComputerTool::Gemini(tool)) = &mut conversation.tool {
+        tool.invalid_setting = Some(case.setting);
+    }
+    session.provoke(&conversation).await
+}
+
+/// Puts a real action and its result before the task, as in a loop that has been running.
+fn add_earlier_step(conversation: &mut Conversation, session: &Session) {
+    let Some(mut earlier) = session.known.first_action.as_deref().cloned() else {
+        return;
+    };
+    let action = Reply {
+        turn: earlier.turns.last().cloned().unwrap_or_default(),
+        ..Reply::default()
+    };
+    earlier.answer(all_performed(&action, PAGE_URL, &empty_page()));
+    // Its turns may not have been stored, so they cannot be chained from.
+    for turn in &mut earlier.turns {
+        turn.id = None;
+    }
+    conversation.turns.splice(..0, earlier.turns);
+}
+
+fn task(session: &mut Session, cases: &[Case]) -> Conversation {
+    let mut tool = GeminiSettings::default();
+    for case in cases {
+        (case.set)(&mut tool);
+    }
+    // Only the model's own vocabulary is certain to be a valid name.
+    let foreign_name = if session.known.tool_is_required {
+        "click"
+    } else {
+        "click_at"
+    };
+    tool.excluded.retain(|name| name != foreign_name);
     if tool.environment == Some(Environment::Mobile) {
         let home = Image::png(&scenes::notice(400, 860, "9:41", "Home screen"));
         return Conversation::new("Open the Clock app directly, by its name.", Some(home))
@@ -190,7 +286,7 @@ fn judge(sent: &SettingSent) -> Observation {
             .owned_by(Owner::Vendor);
     }
     if let Some(raw) = &sent.raw
-        && (arrives_whole(raw, sent.case) || is_refused_by_google(raw, sent.case.setting))
+        && has_arrived(raw, sent.case)
     {
         observation.workaround = Some(escape_hatch(&raw.route, sent.case.tool().into()));
     }
@@ -198,11 +294,30 @@ fn judge(sent: &SettingSent) -> Observation {
 }
 
 fn arrival(sent: &SettingSent) -> Observation {
-    let valid = &sent.valid;
-    if let Some(invalid) = &sent.invalid {
-        return of_invalid_value(invalid, sent.case.setting).shown_by(invalid);
+    let Some(last) = sent.samples.last() else {
+        return of_valid_value(&sent.valid, sent).shown_by(&sent.valid);
+    };
+    let mut observation = if sent.sees_both_sides {
+        of_valid_value(last, sent)
+    } else {
+        of_invalid_value(last, sent.case.setting)
+    };
+    // The samples stop at the first that does not show arrival, so all the earlier ones did.
+    let earlier = sent.samples.len() - 1;
+    if earlier > 0 && last.reply.is_ok() && !observation.has_held() {
+        let setting = sent.case.setting;
+        observation.seen = Seen::Violated;
+        observation.summary = format!(
+            "{setting} is dropped from some requests: it arrived in {}, and not in the next",
+            count(earlier, "request")
+        );
     }
-    let observation = match (valid.refusal(), valid.failure()) {
+    observation.samples = sent.samples.len() as u32;
+    observation.shown_by(last)
+}
+
+fn of_valid_value(valid: &Exchange, sent: &SettingSent) -> Observation {
+    match (valid.refusal(), valid.failure()) {
         (Some(error), _) if error.mentions(gemini::MODEL_LACKS_IT) => {
             said_to_be_lacking(valid, error)
         }
@@ -214,8 +329,11 @@ fn arrival(sent: &SettingSent) -> Observation {
             Observation::held("it arrives upstream as it was sent")
         }
         _ => Observation::violated(format!("{} did not arrive upstream", sent.case.setting)),
-    };
-    observation.shown_by(valid)
+    }
+}
+
+fn has_arrived(sample: &Exchange, case: Case) -> bool {
+    arrives_whole(sample, case) || is_refused_by_google(sample, case.setting)
 }
 
 /// A relay can say this of anything, so it counts only for a model that is not documented to take

@@ -5,16 +5,15 @@ use std::sync::Arc;
 use loopproof_client::Exchange;
 use loopproof_reports::Skip;
 use loopproof_reports::text::rewrite_strings;
-use loopproof_runner::{Check, CheckId, Grade, Modes, Observation, Probe};
-use loopproof_wire::conversation::Turn;
+use loopproof_runner::{Check, CheckId, Grade, Modes, Observation};
+use loopproof_wire::conversation::{Conversation, Reply, Turn};
 use loopproof_wire::part::Part;
-use loopproof_wire::tool::ComputerTool;
 
-use super::round_trip::RoundTrip;
+use super::round_trip::Trips;
+use super::trip::Trip;
 use crate::endpoint::assertions::{failure_of, is_refused, not_reached, unclear};
-use crate::endpoint::dialogue::until_action;
-use crate::endpoint::prompts::{PAGE_URL, all_performed, click_task};
-use crate::endpoint::{Builder, Need, Session, Transcript};
+use crate::endpoint::prompts::{PAGE_URL, all_performed, notice};
+use crate::endpoint::{Builder, Need, Session};
 use crate::ids;
 
 /// Anything shorter is a placeholder.
@@ -40,29 +39,26 @@ const DAMAGED_REFUSED: Check = Check {
 };
 
 enum DamagedSignature {
-    ModelNeverActed(Transcript),
+    ModelNeverActed,
     NoneShown,
     Sent(Arc<Exchange>),
 }
 
-pub fn add_to(suite: &mut Builder, round_trip: &Probe<RoundTrip>) {
+pub fn add_to(suite: &mut Builder, trips: &Trips) {
     let damaged = suite
         .probe("damaged-signature", send_damaged)
         .modes(Modes::Own)
         .after(ids::TOOL_WORKS)
         .needs(Need::GeneralModel)
-        .requests(2)
         .add();
-    suite
-        .check(SIGNATURE_SURVIVES)
-        .on(round_trip, signature_survives);
+    trips.check(suite, SIGNATURE_SURVIVES, signature_survives);
     suite
         .check(DAMAGED_REFUSED)
         .on(&damaged, damaged_refused)
         .controlled_by(ids::SIGNATURE);
 }
 
-fn signature_survives(probe: &RoundTrip) -> Observation {
+fn signature_survives(probe: &Trip) -> Observation {
     if let Some(mut refused) = probe.refused_signature().as_ref().and_then(failure_of) {
         let what = if probe.was_shown_signature() {
             "the signature was lost or damaged on its way back"
@@ -92,13 +88,15 @@ fn signature_survives(probe: &RoundTrip) -> Observation {
     )
 }
 
+/// It answers the action with which the tool was first seen to work, since that is paid for.
 async fn send_damaged(mut session: Session) -> DamagedSignature {
     session.route = session.route.chained(false);
-    let (mut conversation, screen) = click_task(&mut session, ComputerTool::default());
-    let acted = until_action(&session, &mut conversation, &screen, |_| true).await;
-    let Some(mut reply) = acted.reply else {
-        return DamagedSignature::ModelNeverActed(acted.transcript);
+    let mut conversation = match &session.known.first_action {
+        Some(conversation) => Conversation::clone(conversation),
+        None => return DamagedSignature::ModelNeverActed,
     };
+    let mut reply = Reply::default();
+    reply.turn = conversation.turns.pop().unwrap_or(reply.turn);
     let mut signatures: Vec<String> = reply
         .turn
         .signatures()
@@ -111,7 +109,7 @@ async fn send_damaged(mut session: Session) -> DamagedSignature {
     for signature in &signatures {
         damage(&mut reply.turn, signature);
     }
-    conversation.turns.pop();
+    let screen = notice("Harbour Supply", "Setup is complete.");
     conversation.hear(&reply);
     conversation.answer(all_performed(&reply, PAGE_URL, &screen));
     DamagedSignature::Sent(session.provoke(&conversation).await)
@@ -140,8 +138,8 @@ fn damaged_refused(probe: &DamagedSignature) -> Observation {
         DamagedSignature::NoneShown => {
             return Observation::skipped(Skip::NotApplicable, "the client is shown no signature");
         }
-        DamagedSignature::ModelNeverActed(transcript) => {
-            return not_reached(transcript, ids::ON_TARGET, "the model never acted");
+        DamagedSignature::ModelNeverActed => {
+            return Observation::unproven("the model never acted").because(ids::YIELDS_ACTION);
         }
     };
     match exchange.failure() {

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use loopproof_client::Exchange;
-use loopproof_runner::{Check, CheckId, Grade, Observation, Probe, Stage};
+use loopproof_runner::{Check, CheckId, Grade, Observation, Stage};
 use loopproof_wire::conversation::Turn;
+use parking_lot::Mutex;
 
-use super::round_trip::RoundTrip;
-use crate::endpoint::assertions::{all_held, holds, is_refused, recalled, unclear};
+use super::round_trip::Trips;
+use super::trip::Trip;
+use crate::endpoint::assertions::{holds, is_refused, recalled, unclear};
 use crate::endpoint::prompts::{PAGE_URL, all_performed, empty_page, question, say_yes};
 use crate::endpoint::{Builder, Need, Session, Transcript};
 use crate::ids;
@@ -38,13 +40,14 @@ const CONVERSATIONS_SEPARATE: Check = Check {
     advice: "Key state by the id that the client sends, and by nothing else.",
 };
 
-/// One of two conversations that run at the same time: its secret, and its second turn.
-struct Ticketed {
-    ticket: String,
+/// Of two conversations that began at the same time, the one that went on.
+struct SideBySide {
+    own_code: String,
+    others_code: String,
     answer: Transcript,
 }
 
-pub fn add_to(suite: &mut Builder, round_trip: &Probe<RoundTrip>) {
+pub fn add_to(suite: &mut Builder, trips: &Trips) {
     let invented_id = suite
         .probe("invented-id", send_invented_id)
         .stage(Stage::Errors)
@@ -54,11 +57,10 @@ pub fn add_to(suite: &mut Builder, round_trip: &Probe<RoundTrip>) {
     let side_by_side = suite
         .probe("side-by-side", talk_side_by_side)
         .after(ids::TOOL_WORKS)
-        .requests(4)
+        .requests(3)
         .add();
-    suite
-        .check(CHAIN_HOLDS)
-        .on(round_trip, chain_holds)
+    trips
+        .check(suite, CHAIN_HOLDS, chain_holds)
         .needs(Need::Chaining);
     suite
         .check(INVENTED_ID_REFUSED)
@@ -69,7 +71,7 @@ pub fn add_to(suite: &mut Builder, round_trip: &Probe<RoundTrip>) {
         .on(&side_by_side, separate);
 }
 
-fn chain_holds(probe: &RoundTrip) -> Observation {
+fn chain_holds(probe: &Trip) -> Observation {
     if !probe.is_chained {
         return Observation::nothing();
     }
@@ -82,7 +84,7 @@ fn chain_holds(probe: &RoundTrip) -> Observation {
         return Observation::violated("a stored reply has no id to chain from")
             .at("id", "a string", "absent");
     }
-    probe.after_result(&probe.ticket, "the turn before")
+    probe.after_result(&probe.order_code, "the turn before")
 }
 
 async fn send_invented_id(mut session: Session) -> Arc<Exchange> {
@@ -115,51 +117,49 @@ fn invented_id_refused(exchange: &Exchange) -> Observation {
     }
 }
 
-/// Both first turns end before either second turn begins, so a relay that continues whichever turn
-/// it stored last mixes them.
-async fn talk_side_by_side(mut session: Session) -> [Ticketed; 2] {
-    let tickets = [session.code(), session.code()];
-    let [mut first, mut second] = tickets.each_ref().map(|ticket| {
-        let prompt = format!("Your ticket is {ticket}. Remember it, and reply with the word yes.");
-        question(&session, prompt, None)
-    });
-    let openings = tokio::join!(session.ask(&first), session.ask(&second));
-    for (conversation, opening) in [(&mut first, openings.0), (&mut second, openings.1)] {
-        let Some(reply) = opening.ok() else {
-            continue;
-        };
+/// The conversation that is answered first goes on once the other has been answered too. So a
+/// relay that continues whichever turn it stored last mixes them.
+async fn talk_side_by_side(mut session: Session) -> SideBySide {
+    let mut codes = [session.code(), session.code()];
+    let finished = Mutex::new(Vec::new());
+    let open = async |index: usize| {
+        let code = &codes[index];
+        let prompt =
+            format!("My order number is {code}. Remember it, and reply with the word yes.");
+        let conversation = question(&session, prompt, None);
+        let opening = session.ask(&conversation).await;
+        finished.lock().push((index, conversation, opening));
+    };
+    tokio::join!(open(0), open(1));
+    let (index, mut conversation, opening) = finished.into_inner().remove(0);
+    codes.swap(0, index);
+
+    let mut answer = Transcript::from(opening.clone());
+    if let Some(reply) = opening.ok() {
         conversation.hear(reply);
         if reply.has_calls() {
             conversation.answer(all_performed(reply, PAGE_URL, &empty_page()));
         } else {
-            conversation.say("Reply with your ticket.", None);
+            conversation.say("Reply with my order number.", None);
         }
+        answer = session.ask(&conversation).await.into();
     }
-    let answers = tokio::join!(session.ask(&first), session.ask(&second));
-    let [first_ticket, second_ticket] = tickets;
-    [
-        Ticketed {
-            ticket: first_ticket,
-            answer: answers.0.into(),
-        },
-        Ticketed {
-            ticket: second_ticket,
-            answer: answers.1.into(),
-        },
-    ]
+    let [own_code, others_code] = codes;
+    SideBySide {
+        own_code,
+        others_code,
+        answer,
+    }
 }
 
-fn separate([first, second]: &[Ticketed; 2]) -> Observation {
-    for (own, other) in [(first, second), (second, first)] {
-        let words = own.answer.text();
-        if holds(&words, &other.ticket) {
-            let mut mixed = Observation::violated("one conversation was given the other's secret")
-                .at("the reply", &own.ticket, words);
-            mixed.exchange = own.answer.last().cloned();
-            return mixed;
-        }
+fn separate(probe: &SideBySide) -> Observation {
+    let words = probe.answer.text();
+    if holds(&words, &probe.others_code) {
+        return Observation::violated("one conversation was given the other's secret").at(
+            "the reply",
+            &probe.own_code,
+            words,
+        );
     }
-    let recalls =
-        [first, second].map(|own| recalled(&own.answer, &own.ticket, "its own first turn"));
-    all_held(recalls, "each conversation gave back its own secret").because(ids::CHAIN)
+    recalled(&probe.answer, &probe.own_code, "its own first turn").because(ids::CHAIN)
 }

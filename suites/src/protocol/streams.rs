@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use loopproof_client::{Exchange, Failure, Purpose};
-use loopproof_runner::{Check, CheckId, Grade, Modes, Observation, Probe};
+use loopproof_runner::{Check, CheckId, Grade, Modes, Observation, Probe, Seen};
 
 use super::functions::LookUp;
 use crate::endpoint::assertions::{all_held, describe, last_failure, recalled};
@@ -11,6 +11,7 @@ use crate::endpoint::prompts::say_yes;
 use crate::endpoint::{Builder, Need, Session, Transcript};
 use crate::entry::{BothWays, InvalidRequest, SharedProbes};
 use crate::ids;
+use crate::load::Loaded;
 
 const WELL_FORMED: Check = Check {
     id: ids::STREAM_FORM,
@@ -46,7 +47,7 @@ const ALT_PARAMETER: Check = Check {
     advice: "Choose the framing by the alt parameter.",
 };
 
-pub fn add_to(suite: &mut Builder, entry: &SharedProbes, look_up: &Probe<LookUp>) {
+pub fn add_to(suite: &mut Builder, entry: &SharedProbes, look_up: &Probe<Loaded<LookUp>>) {
     let as_array = suite
         .probe("without-alt", ask_for_array)
         .modes(Modes::Own)
@@ -56,8 +57,8 @@ pub fn add_to(suite: &mut Builder, entry: &SharedProbes, look_up: &Probe<LookUp>
     suite
         .check(WELL_FORMED)
         .on(&entry.both_ways, text_is_well_formed)
-        .on(look_up, |probe| well_formed(&probe.transcript))
-        .on_every_exchange(bad_framing);
+        .on(look_up, |loaded| well_formed(&loaded.carrier.transcript))
+        .on_every_exchange(unclaimed_bad_framing);
     suite
         .check(MATCHES_PLAIN)
         .on(&entry.both_ways, matches_plain);
@@ -69,15 +70,24 @@ pub fn add_to(suite: &mut Builder, entry: &SharedProbes, look_up: &Probe<LookUp>
         .on(&as_array, |exchange| is_array(exchange));
 }
 
+/// If varied content breaks a stream, its probe finds the ingredient and reports that. A quirk in
+/// a generated conversation may be one that the upstream was told to have.
+fn unclaimed_bad_framing(exchange: &Exchange) -> Option<Observation> {
+    let problem = bad_framing(exchange)?;
+    let is_claimed = exchange.purpose == Purpose::Varied
+        && (problem.seen == Seen::Violated || exchange.reached_upstream());
+    (!is_claimed).then_some(problem)
+}
+
 fn bad_framing(exchange: &Exchange) -> Option<Observation> {
     let shape = exchange.stream.as_ref()?;
-    // How an error is framed, varied content and an array have checks of their own.
-    let has_own_check = match exchange.purpose {
-        Purpose::UpstreamFails | Purpose::Varied => true,
+    // How an error is framed, and an array, have checks of their own.
+    let is_planned_error = match exchange.purpose {
+        Purpose::UpstreamFails => true,
         Purpose::Provoked => exchange.ok().is_none_or(|reply| reply.is_empty()),
-        Purpose::Graded | Purpose::Trial => false,
+        Purpose::Graded | Purpose::Trial | Purpose::Varied => false,
     };
-    if has_own_check || exchange.route.encoding.array_stream {
+    if is_planned_error || exchange.route.encoding.array_stream {
         return None;
     }
     if let Some(Failure::BadStream(defect)) = exchange.failure() {

@@ -98,7 +98,7 @@ async fn send_every_action(session: Session) -> Transcript {
     play(&session, conversation, &replies, &screen).await
 }
 
-/// Plays the replies in order, and answers each call with `screen`.
+/// Plays the replies in order, and answers each call.
 async fn play(
     session: &Session,
     mut conversation: Conversation,
@@ -115,7 +115,12 @@ async fn play(
             break;
         };
         conversation.hear(heard);
-        conversation.answer(all_performed(heard, PAGE_URL, screen));
+        let mut results = all_performed(heard, PAGE_URL, screen);
+        // A limit on images is for the generated conversations to find, since they can name it.
+        for result in results.iter_mut().skip(1) {
+            result.images.clear();
+        }
+        conversation.answer(results);
         conversation.options.choice = None;
     }
     transcript

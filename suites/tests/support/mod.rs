@@ -57,6 +57,13 @@ pub fn only(filters: &[&str]) -> Settings {
     }
 }
 
+/// The entry and protocol layers, without the varied content that takes most of their time.
+pub fn plain_traffic() -> Settings {
+    let mut settings = only(WITHOUT_BROWSER);
+    settings.selection.skip.push("protocol/content".into());
+    settings
+}
+
 pub fn target(place: Place, dialects: &[Dialect]) -> TargetSpec {
     let name = match place {
         Place::Reference(_) => "reference",
@@ -71,10 +78,11 @@ pub fn target(place: Place, dialects: &[Dialect]) -> TargetSpec {
 }
 
 pub async fn run(targets: Vec<TargetSpec>, settings: Settings) -> Run {
-    let options = RunOptions {
-        largest_body: 4_000_000,
-        ..RunOptions::new(settings)
-    };
+    run_with(targets, RunOptions::new(settings)).await
+}
+
+pub async fn run_with(targets: Vec<TargetSpec>, mut options: RunOptions) -> Run {
+    options.largest_body = 4_000_000;
     let suite = loopproof_suites::suite(Vec::new()).unwrap();
     let prepared = Prepared::new(suite, targets, options).await.unwrap();
     prepared.run(new_record(0, String::new()), |_| ()).await

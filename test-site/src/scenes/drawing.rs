@@ -135,10 +135,14 @@ fn code_window(width: u32, height: u32, heading: &str, code: &str) -> Vec<u8> {
     canvas.png()
 }
 
-/// A window with one line of text and nothing to click. Neither side may be 0.
-pub fn notice(width: u32, height: u32, title: &str, line: &str) -> Vec<u8> {
+/// A window with some lines of text and nothing to click. Neither side may be 0.
+pub fn notice(width: u32, height: u32, title: &str, text: &str) -> Vec<u8> {
+    const LINE_HEIGHT: usize = 36;
+
     let mut canvas = window(width, height, title);
-    canvas.text((MARGIN, 96), BODY_TEXT, INK, line);
+    for (top, line) in (96..).step_by(LINE_HEIGHT).zip(text.lines()) {
+        canvas.text((MARGIN, top), BODY_TEXT, INK, line);
+    }
     canvas.png()
 }
 

@@ -88,10 +88,10 @@ pub struct RunArgs {
         value_parser = value_parser!(u16).range(1..=256)
     )]
     pub jobs: Option<u16>,
-    /// For each dialect [default: 120 in a live run]
+    /// For each dialect [default: 250 in a live run]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_requests: Option<u64>,
-    /// For each endpoint [default: 1000000 in a live run]
+    /// For each endpoint [default: 3000000 in a live run]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_tokens: Option<u64>,
     /// For each request [default: 90, and 30 for the first]

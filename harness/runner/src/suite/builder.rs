@@ -13,6 +13,7 @@ use crate::observation::Observation;
 use crate::subject::Subject;
 
 const USUAL_ATTEMPTS: u32 = 4;
+const USUAL_MOST_TRIES: u32 = 14;
 
 pub struct SuiteBuilder<S: Subject> {
     suite: Suite<S>,
@@ -64,7 +65,9 @@ impl<S: Subject> SuiteBuilder<S> {
             needs: Vec::new(),
             accompanies: None,
             requests: 1,
+            samples: 1,
             attempts: USUAL_ATTEMPTS,
+            most_tries: USUAL_MOST_TRIES,
             has_side_effects: false,
             play: Box::new(move |session| {
                 let playing = play(session);
@@ -137,9 +140,16 @@ impl<S: Subject, T: 'static> ProbeBuilder<'_, S, T> {
         self
     }
 
-    /// How often a live run may try it while a check is undecided.
+    /// It is played at least this often, in its modes in turn.
+    pub fn samples(mut self, samples: u32) -> Self {
+        self.probe.samples = samples;
+        self
+    }
+
+    /// For a costly probe: how often a live run may try it in all.
     pub fn attempts(mut self, attempts: u32) -> Self {
         self.probe.attempts = attempts;
+        self.probe.most_tries = attempts;
         self
     }
 
@@ -203,6 +213,16 @@ impl<S: Subject> CheckBuilder<'_, S> {
 
     pub fn even_if_not_offered(self) -> Self {
         self.check.rule.even_if_not_offered = true;
+        self
+    }
+
+    /// See [`Rule::is_vital`].
+    #[allow(
+        clippy::wrong_self_convention,
+        reason = "it states a fact, and asks nothing"
+    )]
+    pub fn is_vital(self) -> Self {
+        self.check.rule.is_vital = true;
         self
     }
 

@@ -60,8 +60,12 @@ pub(crate) struct DeclaredProbe<S: Subject> {
     pub accompanies: Option<usize>,
     /// What it costs in one mode on a correct endpoint.
     pub requests: u64,
-    /// How often a live run may try it while a check is undecided.
+    /// How often it is played at least, in its modes in turn.
+    pub samples: u32,
+    /// How often a live run may try it while a check has no hit.
     pub attempts: u32,
+    /// How often in all, with the tries that misses draw.
+    pub most_tries: u32,
     pub has_side_effects: bool,
     pub play: Play<S>,
     pub adopt: Option<Adopt<S>>,

@@ -4,7 +4,7 @@ mod builder;
 mod declared;
 mod validate;
 
-pub use builder::{Probe, SuiteBuilder};
+pub use builder::{CheckBuilder, Probe, SuiteBuilder};
 pub(crate) use declared::{DeclaredCheck, DeclaredProbe};
 pub use declared::{Modes, Stage, Suite};
 pub use validate::BuildError;

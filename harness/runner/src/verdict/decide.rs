@@ -64,11 +64,6 @@ impl<'a> Case<'a> {
         };
         let mut decision = self.shown(rule, conclusion);
         decision.rate = rate;
-        if let Some(rate) =
-            rate.filter(|rate| decision.verdict == Verdict::Pass && rate.failures > 0)
-        {
-            decision.summary.push_str(&format!("; {rate}"));
-        }
         self.blame_vendor(&mut decision);
         decision
     }
@@ -145,12 +140,19 @@ impl<'a> Case<'a> {
             owner: rule.owner,
             workaround: None,
             has_held: self.has_held(rule.id),
+            hits: self.hits(rule.id),
             sample: None,
         }
     }
 
     fn samples_of(&self, check: CheckId) -> impl Iterator<Item = &'a Sample> {
         self.by_check.get(&check).into_iter().flatten().copied()
+    }
+
+    fn hits(&self, check: CheckId) -> u32 {
+        let observations = self.samples_of(check).map(|sample| &sample.observation);
+        let hits = observations.filter(|observation| observation.has_held());
+        hits.map(|observation| observation.samples).sum()
     }
 
     fn has_held(&self, check: CheckId) -> bool {

@@ -31,6 +31,8 @@ pub struct Decision {
     pub workaround: Option<String>,
     /// Whether the requirement held at least once. Only then do the probes that rest on it run.
     pub has_held: bool,
+    /// In how many requests it held.
+    pub hits: u32,
     /// The sample that shows the verdict best.
     pub sample: Option<Sample>,
 }

@@ -11,9 +11,11 @@ use crate::sample::{Job, Origin};
 /// Misses with no hit among them that disprove a channel.
 const MISSES_THAT_FAIL: usize = 3;
 /// The share of misses that a model's own slips can explain.
-const MODEL_SLIP_RATE: f64 = 0.15;
-/// Unless repeats were asked for, fewer tries than this are too few for a rate to convict.
-const TRIES_FOR_A_RATE: u32 = 10;
+const MODEL_SLIP_RATE: f64 = 0.1;
+/// Misses that slips would cause less often than this are not a pass.
+const CHANCE_THAT_CASTS_DOUBT: f64 = 0.05;
+/// Misses that slips would cause less often than this fail.
+const CHANCE_THAT_CONVICTS: f64 = 0.005;
 
 /// A verdict, and the reading that shows it.
 pub struct Conclusion<'a> {
@@ -58,7 +60,7 @@ pub fn conclude<'a>(
 
     let tries: Vec<Reading> = series.into_values().flatten().collect();
     let rate = rate(&tries, is_repeated);
-    let by_rate = rate.and_then(|rate| of_rate(&tries, rate, is_repeated));
+    let by_rate = rate.and_then(|rate| of_rate(&tries, rate));
     let conclusion = match (worst, by_rate) {
         (Some(worst), Some(by_rate)) if by_rate.verdict > worst.verdict => Some(by_rate),
         (worst, _) => worst,
@@ -125,23 +127,27 @@ fn rate(tries: &[Reading], is_repeated: bool) -> Option<Rate> {
     (all > 1 && (is_repeated || misses > 0)).then(|| Rate::new(wrong, all))
 }
 
-/// A retry can hide an intermittent fault, so misses that are more frequent than a model's own
-/// fail, even where each series ended in a hit.
-fn of_rate<'a>(tries: &[Reading<'a>], rate: Rate, is_repeated: bool) -> Option<Conclusion<'a>> {
+/// A retry can hide an intermittent fault, so every miss warns, and misses that are more frequent
+/// than a model's own do not pass, even where each series ended in a hit.
+fn of_rate<'a>(tries: &[Reading<'a>], rate: Rate) -> Option<Conclusion<'a>> {
     let miss = best(tries, |seen| seen == Seen::Missed)?;
     if !tries.iter().any(|reading| reading.seen.is_success()) {
         return None;
     }
-    let has_enough_tries = is_repeated || rate.samples >= TRIES_FOR_A_RATE;
-    let verdict = if has_enough_tries && rate.low > MODEL_SLIP_RATE {
+    let chance = rate.chance_by_slips(MODEL_SLIP_RATE);
+    let is_enough = rate.failures as usize >= MISSES_THAT_FAIL;
+    let verdict = if is_enough && chance < CHANCE_THAT_CONVICTS {
         Verdict::Fail
-    } else if is_repeated {
-        Verdict::Warn
+    } else if is_enough && chance < CHANCE_THAT_CASTS_DOUBT {
+        Verdict::Inconclusive
     } else {
-        return None;
+        Verdict::Warn
     };
     let mut conclusion = Conclusion::new(verdict, miss);
-    conclusion.summary.insert_str(0, "only sometimes: ");
+    conclusion.summary = format!(
+        "in {} of {} tries, {}",
+        rate.failures, rate.samples, conclusion.summary
+    );
     Some(conclusion)
 }
 

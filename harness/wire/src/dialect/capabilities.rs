@@ -20,6 +20,8 @@ pub struct Capabilities {
     pub chaining: Option<Chaining>,
     /// `None` if the model listing is one page.
     pub paging: Option<Paging>,
+    /// `None` unless the dialect has both ways to say how much the model thinks.
+    pub thinking: Option<Thinking>,
     /// The tool and its results have one documented form. Otherwise a run has to find one.
     pub has_standard_tool: bool,
     /// Input and output add up to the total. Otherwise thinking may be counted in the total alone.
@@ -51,6 +53,13 @@ pub struct Paging {
     pub token: &'static str,
 }
 
+/// The places of the two settings of thinking, as an `OwnField` names them.
+#[derive(Clone, Copy, Debug)]
+pub struct Thinking {
+    pub budget: &'static str,
+    pub level: &'static str,
+}
+
 /// How the key is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, Deserialize)]
 #[strum(serialize_all = "kebab-case")]
@@ -77,6 +86,7 @@ impl Capabilities {
             size: "pageSize",
             token: "pageToken",
         }),
+        thinking: None,
         has_standard_tool: true,
         has_exact_usage: true,
         has_recorded_refusals: true,
@@ -96,6 +106,7 @@ impl Capabilities {
         other_auths: &[],
         chaining: None,
         paging: None,
+        thinking: None,
         has_standard_tool: false,
         has_exact_usage: false,
         // A gateway turns them into generateContent, whose parser then refuses.

@@ -16,7 +16,7 @@ mod received;
 mod responses;
 pub mod sse;
 
-pub use capabilities::{Auth, Capabilities, Chaining, Paging};
+pub use capabilities::{Auth, Capabilities, Chaining, Paging, Thinking};
 pub use codec::{DecodeError, StreamShape, WireRequest};
 pub use encoding::{Encoding, Mode, ResultForm, Spelling};
 pub use list::Dialect;

@@ -153,12 +153,12 @@ fn read_generation_config(config: &Field, decoding: &mut Decoding) {
     config.get("candidate_count").take_if(1);
     config.get("response_mime_type").take_if("text/plain");
     config.get("response_modalities").take_if(["TEXT"]);
-    let format = [
-        "response_mime_type",
-        "response_schema",
-        "response_json_schema",
-    ];
-    config.leave(LeftoverKind::Content, &format);
+    config.leave(LeftoverKind::Content, &["response_mime_type"]);
+    for key in ["response_schema", "response_json_schema"] {
+        config
+            .get(key)
+            .leave_as(LeftoverKind::Content, "response_schema");
+    }
     decoding::leave_resolution(&config.get("media_resolution"));
 }
 

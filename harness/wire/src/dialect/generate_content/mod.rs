@@ -6,7 +6,7 @@ mod stream;
 
 use serde_json::Value;
 
-use super::capabilities::Capabilities;
+use super::capabilities::{Capabilities, Thinking};
 use super::codec::{Codec, DecodeError, StreamShape, WireRequest};
 use super::encoding::Encoding;
 use crate::conversation::{Conversation, Decoded, Reply, Request};
@@ -14,6 +14,10 @@ use crate::conversation::{Conversation, Decoded, Reply, Request};
 const CAPABILITIES: Capabilities = Capabilities {
     name: "generate-content",
     vertex_path: "/publishers/google",
+    thinking: Some(Thinking {
+        budget: "generationConfig.thinkingConfig.thinkingBudget",
+        level: "generationConfig.thinkingConfig.thinkingLevel",
+    }),
     has_two_key_cases: true,
     has_array_streams: true,
     ..Capabilities::GEMINI

@@ -21,6 +21,14 @@ pub fn text(bytes: usize) -> String {
     text
 }
 
+/// About `bytes` of text, with one code in its middle and one at its end.
+pub fn text_around(bytes: usize, middle: &str, end: &str) -> String {
+    let mut lines: Vec<String> = text(bytes).lines().map(str::to_owned).collect();
+    lines.insert(lines.len() / 2, format!("Remember the code {middle}."));
+    lines.push(format!("Remember the code {end}."));
+    lines.join("\n")
+}
+
 pub fn nested_data(depth: usize) -> Value {
     (0..depth).fold(json!("end"), |inner, _| json!({"inner": inner}))
 }
