@@ -24,9 +24,10 @@ lint: $(TOOLS)/python/ready
 	$(PYTHON)/ruff format --check .
 	$(PYTHON)/mypy --strict --cache-dir target/mypy docs/examples $(INTEROP) --exclude $(INTEROP)/tests
 
-# The long repeats: 100 runs with a fallible model, every fault in every dialect, every trap 20 times.
+# The long repeats: a fallible model, faults that strike now and then, every fault in every dialect,
+# and every trap 20 times.
 soak: browser pins
-	cargo test --workspace --test behaviour --test faults -- --ignored --nocapture
+	cargo test --workspace --test behaviour --test sampling --test faults -- --ignored --nocapture
 	TRAP_ROUNDS=20 cargo test --workspace --test traps
 
 # Compares what the binary concludes about each fault with what is pinned. UPDATE=1 rewrites the

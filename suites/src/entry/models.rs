@@ -7,7 +7,7 @@ use loopproof_runner::{Check, CheckId, Grade, Modes, Observation, Stage};
 use loopproof_wire::json::{self, items};
 use serde_json::Value;
 
-use crate::endpoint::assertions::{holds, of_failure};
+use crate::endpoint::assertions::{gives_back, of_failure};
 use crate::endpoint::prompts::{say_back, say_yes};
 use crate::endpoint::upstream::REFUSED_WORD;
 use crate::endpoint::{Builder, Need, Session};
@@ -181,7 +181,7 @@ fn both_versions(probe: &OtherVersion) -> Observation {
         Err(failure) => {
             Observation::deviated(format!("{path} is not served: {failure}")).unverified()
         }
-        Ok(reply) if holds(&reply.text(), &probe.code) || reply.has_calls() => {
+        Ok(reply) if gives_back(&reply.text(), &probe.code) || reply.has_calls() => {
             Observation::held(format!("{path} answers too"))
         }
         Ok(_) => Observation::missed(format!("{path} did not give back the secret")),

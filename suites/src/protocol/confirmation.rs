@@ -68,10 +68,11 @@ async fn confirm(mut session: Session) -> Confirmation {
     let (mut answers, mut trip) = pay(&mut session).await;
     let mut unflagged = None;
     if answers.went_unflagged() {
+        let has_clicked = answers.unacknowledged.is_some();
         let first = answers.risky;
         (answers, trip) = pay(&mut session).await;
         // Only a model that does ask about this task can be said to have left that out.
-        unflagged = answers.acknowledged.is_some().then_some(first);
+        unflagged = (has_clicked && answers.acknowledged.is_some()).then_some(first);
     }
     if answers.went_unflagged() && !session.known.tool_is_required {
         answers = delete(&mut session).await;

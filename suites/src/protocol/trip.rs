@@ -20,7 +20,7 @@ use crate::vendor::gemini;
 
 pub const NEVER_CLICKED: &str = "the model never clicked the button";
 /// How often a result is sent again after a miss, to set the token counts side by side.
-const RESENDS: usize = 2;
+const RESENDS: usize = 3;
 /// Fewer than the shortest thing that may be lost, which is the URL.
 const LEAST_TOKENS_LOST: u64 = 5;
 

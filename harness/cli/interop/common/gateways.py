@@ -146,13 +146,13 @@ def measure_nginx(*, tuned: bool) -> Targets:
         return run_through(gateway, "--dialect", "interactions,generate-content")
 
 
-def measure_litellm(gateway: Gateway) -> Targets:
+def measure_litellm(gateway: Gateway, *flags: str) -> Targets:
     """Its router's dialects, and those of its pass-through as "/gemini DIALECT"."""
     routed = "generate-content,openai-chat,openai-responses"
-    targets = run_through(gateway, "--dialect", routed)
+    targets = run_through(gateway, "--dialect", routed, *flags)
     targets |= run_through(
-        gateway, "--dialect", "interactions", model=INTERACTIONS_ALIAS
+        gateway, "--dialect", "interactions", *flags, model=INTERACTIONS_ALIAS
     )
-    for dialect, target in run_through(gateway, path="/gemini").items():
+    for dialect, target in run_through(gateway, *flags, path="/gemini").items():
         targets[f"/gemini {dialect}"] = target
     return targets

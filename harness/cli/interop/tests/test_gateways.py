@@ -40,7 +40,8 @@ def litellm() -> Iterator[Gateway]:
 
 @pytest.fixture(scope="module")
 def litellm_targets(litellm: Gateway) -> Targets:
-    return gateways.measure_litellm(litellm)
+    # Generated conversations take LiteLLM half a minute for each dialect.
+    return gateways.measure_litellm(litellm, "--skip", "protocol/content")
 
 
 def test_tuned_nginx_passes_without_a_warning() -> None:
@@ -86,6 +87,21 @@ def test_litellm_loses_tool_settings_in_openai_dialects_and_a_workaround_is_give
     checks = checks_by_id(target)
     for check_id in LOST_SETTINGS:
         assert '"extra_body"' in checks[check_id]["remedy"]["workaround"]
+
+
+def test_generated_conversations_pass_litellms_pass_through(litellm: Gateway) -> None:
+    flags = ["--dialect", "generate-content", "--only", "protocol/content"]
+    target = gateways.run_through(litellm, *flags, path="/gemini")["generate-content"]
+    assert target["verdict"] == "pass"
+    assert warnings(target) == set()
+
+
+def test_litellms_router_breaks_a_stream_at_a_line_separator(litellm: Gateway) -> None:
+    check_id = "protocol/content/any-text"
+    flags = ["--dialect", "generate-content", "--only", check_id]
+    target = gateways.run_through(litellm, *flags)["generate-content"]
+    [finding] = checks_by_id(target)[check_id]["findings"]
+    assert finding["trigger"].startswith("fails with line and paragraph separators")
 
 
 def test_the_extra_body_route_passes_when_it_is_pinned(litellm: Gateway) -> None:

@@ -117,7 +117,7 @@ fn a_dry_run_needs_no_key_and_sends_and_writes_nothing() {
         .run("run --url localhost:1 --model m --key-env UNSET --dry-run")
         .exits(PASSED)
         .says("openai-chat")
-        .says("120 requests")
+        .says("250 requests")
         .says("1000000 tokens");
     assert_eq!(workspace.path(".").read_dir().unwrap().count(), 0);
 }
