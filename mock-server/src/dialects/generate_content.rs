@@ -370,6 +370,9 @@ fn chunks(reply: &Value, delivery: &Delivery) -> Vec<Value> {
         }
         for piece in delivery.text_pieces(text(&part["text"])) {
             chunks.push(chunk(reply, json!({"text": piece})));
+            if delivery.empty_events {
+                chunks.extend(chunks_without_content(reply));
+            }
         }
         // A text reply's signature comes last, on a part that looks empty.
         if let Some(signature) = part.get("thoughtSignature") {
@@ -384,6 +387,18 @@ fn chunks(reply: &Value, delivery: &Delivery) -> Vec<Value> {
 
 fn chunk(reply: &Value, part: Value) -> Value {
     with_candidate(reply, json!({"content": content_of(part), "index": 0}))
+}
+
+/// Counts and ratings may come in events of their own, with or without a candidate.
+fn chunks_without_content(reply: &Value) -> [Value; 2] {
+    let mut without_candidate = reply.clone();
+    if let Some(fields) = without_candidate.as_object_mut() {
+        fields.shift_remove("candidates");
+    }
+    [
+        with_candidate(reply, json!({"index": 0})),
+        without_candidate,
+    ]
 }
 
 fn content_of(part: Value) -> Value {
