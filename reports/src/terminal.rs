@@ -147,18 +147,27 @@ fn cause_rows(cause: &Cause) -> Vec<Row> {
     let findings = &cause.check.findings;
     let mut shown = summary::findings_in_rows(cause.check);
     shown.truncate(MOST_FINDINGS);
-    let mut rows = shown.concat();
     let rest = &findings[shown.len()..];
+
+    let mut details = Vec::new();
+    if !cause.blocks.is_empty() {
+        details.push(("affects", count(cause.blocks.len(), "other check")));
+    }
+    details.extend_from_slice(&cause.details);
+    // The details hold the first cause's command, so they come before any other cause.
+    let has_other_causes = findings.iter().skip(1).any(|it| it.trigger.is_some());
+    if let Some(first) = shown.first_mut().filter(|_| has_other_causes) {
+        first.append(&mut details);
+    }
+
+    let mut rows = shown.concat();
     for trigger in rest.iter().filter_map(|finding| finding.trigger.clone()) {
         rows.push(("also", trigger));
     }
     if !rest.is_empty() {
         rows.push(("and", format!("{} more in the HTML report", rest.len())));
     }
-    if !cause.blocks.is_empty() {
-        rows.push(("affects", count(cause.blocks.len(), "other check")));
-    }
-    rows.extend_from_slice(&cause.details);
+    rows.extend(details);
     rows
 }
 
