@@ -112,10 +112,10 @@ async fn a_lone_miss_draws_more_samples_and_warns_with_its_count() {
     let results = Arc::new(AtomicU64::new(0));
     // A URL of the same length, so that the token counts tell nothing.
     let relay = relay::relay(mock.url(), move |passing| {
-        if let Some(at) = passing.body.find("/setup/")
+        if let Some(at) = passing.body.find("/page/")
             && results.fetch_add(1, Ordering::Relaxed) == 0
         {
-            passing.body.replace_range(at..at + 15, "/setup/unknown1");
+            passing.body.replace_range(at..at + 14, "/page/unknown1");
         }
         None
     });

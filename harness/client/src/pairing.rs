@@ -157,9 +157,9 @@ fn never_arrived() -> Difference {
         topic: Topic::Prompt,
         direction: Direction::Request,
         class: Class::Lost,
-        path: JsonPath::named("$"),
+        path: JsonPath::named("the whole body"),
         sent: "a request".into(),
-        arrived: "nothing, yet the gateway answered".into(),
+        arrived: "nothing, yet the gateway answered, perhaps from a cache".into(),
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::session::Session;
 
-pub const PAGE_URL: &str = "https://shop.example/setup";
+pub const PAGE_URL: &str = "https://shop.example/page";
 /// How often a default run samples each channel that a loop's safety or sight depends on. Seven
 /// samples meet a fault of one request in three 94 times in 100.
 pub const SAMPLES: u32 = 7;
@@ -33,6 +33,12 @@ pub fn question(session: &Session, text: impl Into<String>, image: Option<Image>
 /// The shortest request, for where the answer does not matter.
 pub fn say_yes(session: &Session) -> Conversation {
     question(session, "Reply with the word yes.", None)
+}
+
+/// A request whose reply is scripted. It is like no other, so that no cache may answer it.
+pub fn never_asked(session: &mut Session) -> Conversation {
+    let code = session.code();
+    say_back(session, &code)
 }
 
 pub fn say_back(session: &Session, code: &str) -> Conversation {

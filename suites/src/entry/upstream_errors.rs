@@ -8,7 +8,7 @@ use loopproof_runner::{Check, CheckId, Grade, Observation, Seen, Stage};
 use loopproof_wire::conversation::Ending;
 use loopproof_wire::tool::ComputerTool;
 
-use crate::endpoint::prompts::say_yes;
+use crate::endpoint::prompts::never_asked;
 use crate::endpoint::{Builder, Need, Session};
 use crate::ids;
 
@@ -69,31 +69,31 @@ pub fn add_to(suite: &mut Builder) {
 }
 
 async fn fail_upstream(mut session: Session) -> UpstreamErrors {
-    let mut conversation = say_yes(&session);
-    // A gateway may strip the tool from a request that it retries.
-    if session.known.tool_works {
-        conversation.tool = Some(ComputerTool::default());
-    }
     let overloaded = error(
         503,
         "This model is currently experiencing high demand.",
         None,
     );
     let limited = error(429, "You exceeded your current quota.", Some(DELAY_SECONDS));
-    let outage = session
-        .ask_failing_upstream(&conversation, &overloaded)
-        .await;
+    let outage = fail_with(&mut session, &overloaded).await;
     session.route = session.route.streamed(true);
-    let streamed_outage = session
-        .ask_failing_upstream(&conversation, &overloaded)
-        .await;
+    let streamed_outage = fail_with(&mut session, &overloaded).await;
     session.route = session.route.streamed(false);
-    let rate_limit = session.ask_failing_upstream(&conversation, &limited).await;
+    let rate_limit = fail_with(&mut session, &limited).await;
     UpstreamErrors {
         outage,
         streamed_outage,
         rate_limit,
     }
+}
+
+async fn fail_with(session: &mut Session, error: &Scripted) -> Arc<Exchange> {
+    let mut conversation = never_asked(session);
+    // A gateway may strip the tool from a request that it retries.
+    if session.known.tool_works {
+        conversation.tool = Some(ComputerTool::default());
+    }
+    session.ask_failing_upstream(&conversation, error).await
 }
 
 fn error(status: u16, message: &str, retry_after: Option<u64>) -> Scripted {

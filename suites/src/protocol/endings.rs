@@ -8,7 +8,7 @@ use loopproof_runner::{Check, Grade, Observation};
 use loopproof_wire::diff::Topic;
 
 use crate::endpoint::assertions::{describe, of_failure};
-use crate::endpoint::prompts::{question, say_yes};
+use crate::endpoint::prompts::{never_asked, question};
 use crate::endpoint::{Builder, Need, Session};
 use crate::ids;
 
@@ -88,7 +88,7 @@ fn cap_shows(exchange: &Exchange) -> Observation {
     )
 }
 
-async fn end_badly(session: Session) -> BadEndings {
+async fn end_badly(mut session: Session) -> BadEndings {
     let mut exchanges = Vec::new();
     for (name, ending) in BAD_ENDINGS {
         let reply = Scripted {
@@ -99,12 +99,9 @@ async fn end_badly(session: Session) -> BadEndings {
             expects_error: true,
             ..SendOptions::default()
         };
-        exchanges.push((
-            name,
-            session
-                .ask_scripted(&say_yes(&session), &reply, options)
-                .await,
-        ));
+        let conversation = never_asked(&mut session);
+        let exchange = session.ask_scripted(&conversation, &reply, options).await;
+        exchanges.push((name, exchange));
     }
     BadEndings(exchanges)
 }

@@ -10,7 +10,7 @@ use loopproof_runner::{Check, CheckId, Grade, Modes, Observation, Stage};
 use loopproof_wire::conversation::Conversation;
 
 use crate::endpoint::assertions::failure_of;
-use crate::endpoint::prompts::question;
+use crate::endpoint::prompts::never_asked;
 use crate::endpoint::{Builder, Need, Session};
 use crate::ids;
 
@@ -85,7 +85,7 @@ fn one_sentence(session: &mut Session) -> (Conversation, Scripted) {
         parts: vec![Part::Text(WORDS.into())],
         ..Scripted::default()
     };
-    (question(session, "Say one sentence.", None), reply)
+    (never_asked(session), reply)
 }
 
 /// The upstream sends its last event only once the client has seen the first, so order decides and

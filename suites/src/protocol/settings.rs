@@ -256,7 +256,9 @@ fn task(session: &mut Session, cases: &[Case]) -> Conversation {
     };
     tool.excluded.retain(|name| name != foreign_name);
     if tool.environment == Some(Environment::Mobile) {
-        let home = Image::png(&scenes::notice(400, 860, "9:41", "Home screen"));
+        // No two samples are alike, so that a cache cannot answer one with another.
+        let name = format!("Phone {}", session.code());
+        let home = Image::png(&scenes::notice(400, 860, "Home screen", &name));
         return Conversation::new("Open the Clock app directly, by its name.", Some(home))
             .with_tool(tool);
     }
