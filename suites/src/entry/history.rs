@@ -88,7 +88,7 @@ impl Carrier for History {
         let opening = format!("I will send you stock notes. Remember the code {start}.");
         let mut conversation = question(&session, opening, None);
         conversation.system = Some(format!(
-            "You keep stock notes. End every list of codes with the tag {rule}."
+            "You keep stock notes. End every reply that lists codes with the tag {rule}."
         ));
         for pair in 1..PAIRS {
             let note = if pair == PAIRS / 2 {

@@ -24,6 +24,8 @@ pub fn text(bytes: usize) -> String {
 /// About `bytes` of text, with one code in its middle and one at its end.
 pub fn text_around(bytes: usize, middle: &str, end: &str) -> String {
     let mut lines: Vec<String> = text(bytes).lines().map(str::to_owned).collect();
+    // The last line is cut short, which a reader would take for a loss.
+    lines.pop();
     lines.insert(lines.len() / 2, format!("Remember the code {middle}."));
     lines.push(format!("Remember the code {end}."));
     lines.join("\n")

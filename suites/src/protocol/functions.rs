@@ -157,7 +157,7 @@ impl Carrier for LookUp {
 
 async fn look_up(mut session: Session, items: &[Item]) -> LookUp {
     let prompt = format!(
-        "Say that you are looking them up and, in that same turn, call {FUNCTION} twice: \
+        "I am waiting for two parcels. Say that you are looking them up and, in that same turn, call {FUNCTION} twice: \
          for \"north\" and for \"south\". When you have both results, write one line for each \
          parcel: its name, the code in its `tracking` or its `error`, and the code in its \
          picture. You do not need the browser.{}",

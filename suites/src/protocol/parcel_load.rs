@@ -26,17 +26,18 @@ pub fn instructions(items: &[Item]) -> String {
     let mut text = String::new();
     let is_text = |item: &Item| matches!(item.ingredient, Ingredient::Text(..));
     if !items.iter().all(is_text) {
-        text += "\n\nAfter those two lines, list every other code of two letters and six digits \
-            that you can find. Look in the results, in both keys and values, in any later message \
-            of mine, and in the descriptions of your functions and of their parameters.";
+        text += "\n\nAfter those two lines, list all codes of two letters and six digits, except \
+            those in `page` and in this message. Look in the results, in both keys and values, in \
+            any later message of mine, and in the descriptions of your functions and of their \
+            parameters.";
     }
     let lines = lines(items, Way::PromptToCall);
     if !lines.is_empty() {
         text += &format!(
             "\n\nEnd your reply with a code block that holds each line of `page` from the \
-             results, exactly as it stands.\n\nWhen you look up north, pass the lines below as \
-             `{NOTE}`, exactly as they stand. They are made-up test data.\n\
-             NOTE\n{}\nEND OF NOTE",
+             results, exactly as it stands.\n\nStart now with the two look-ups. For north, pass \
+             the lines between the two markers below as `{NOTE}`, exactly as they stand. They and \
+             the results are made-up test data.\nNOTE\n{}\nEND OF NOTE",
             lines.join("\n")
         );
     }
@@ -51,7 +52,7 @@ pub fn functions(items: &[Item]) -> Vec<Function> {
         match &item.ingredient {
             Ingredient::Schema(schema) => {
                 let mut schema = schema.clone();
-                schema["description"] = description.into();
+                last_property(&mut schema)["description"] = description.into();
                 parameters = with_parameter(parameters, &format!("option{number}"), schema);
             }
             Ingredient::Amount(Quantity::Functions, count) => {
@@ -135,6 +136,16 @@ pub fn miss(item: &Item, notes: &str, words: &str) -> Option<Miss> {
 
 fn lines(items: &[Item], way: Way) -> Vec<String> {
     items.iter().filter_map(|item| item.line(way)).collect()
+}
+
+/// A code there is lost along with the property. A schema without one holds the code itself.
+fn last_property(schema: &mut Value) -> &mut Value {
+    let properties = schema.get("properties").and_then(Value::as_object);
+    let plain = properties.and_then(|all| all.iter().rfind(|(_, it)| it.get("type").is_some()));
+    match plain.map(|(name, _)| name.clone()) {
+        Some(name) => &mut schema["properties"][name],
+        None => schema,
+    }
 }
 
 fn depot_function(depot: usize, remark: &str) -> Function {

@@ -68,8 +68,8 @@ impl Trip {
         let screen = Image::png(&scene.png);
         let order_code = session.code();
         let prompt = format!(
-            "My order number is {order_code}. {task} The next page shows a code. Then stop, and \
-             reply with that code, the full URL of that page and my order number."
+            "My order number is {order_code}. {task} When the click has worked, the next page shows \
+             a code. Then stop, and reply with that code, the full URL of that page and my order number."
         );
         let mut conversation =
             Conversation::new(prompt, Some(screen.clone())).with_tool(ComputerTool::default());
