@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use loopproof_client::{Exchange, Failure};
-use loopproof_reports::Finding;
+use loopproof_reports::{Class, Finding};
 use loopproof_runner::CheckId;
 use loopproof_wire::diff::{Difference, Direction, Topic};
 
@@ -51,6 +51,10 @@ impl Symptom {
     /// Whether it says only that no whole reply came, and not what was changed.
     pub fn is_failure(&self) -> bool {
         matches!(self.topic, None | Some(Topic::Rejection))
+    }
+
+    pub fn is_lost_call(&self) -> bool {
+        self.topic == Some(Topic::Call) && self.finding.class == Some(Class::Lost)
     }
 
     /// The check that reports it in a plain conversation. `otherwise` is that of the probe.

@@ -69,7 +69,7 @@ impl Cause {
                 trigger += &format!("; passes with {}", count - 1)
             }
             Some(_) if self.smallest != self.needed => {
-                trigger += &format!("; it takes no more than {}", self.smallest.in_words());
+                trigger += &format!("; the smallest case is {}", self.smallest.in_words());
             }
             Some(_) => trigger += "; passes without",
             None => {}

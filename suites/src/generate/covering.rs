@@ -54,13 +54,14 @@ fn placed(sample: &Sample, dialect: Dialect) -> Vec<Vec<Ingredient>> {
                 .collect()
         }
         Sample::Schema(schema) => vec![Ingredient::Schema(schema)],
+        Sample::Name(name) => vec![Ingredient::Name(name)],
         Sample::OwnFields(()) => {
             let fields = dialect.own_fields().into_iter().map(Ingredient::Field);
             return fields.map(in_a_loop).collect();
         }
         Sample::Amount(quantity, _) => {
             let mut ingredients = vec![Ingredient::Amount(quantity, quantity.limit())];
-            if quantity == Quantity::StreamPieces {
+            if matches!(quantity, Quantity::StreamPieces | Quantity::EqualPieces) {
                 ingredients.push(With(Feature::Streamed));
             }
             ingredients
@@ -73,6 +74,7 @@ fn placed(sample: &Sample, dialect: Dialect) -> Vec<Vec<Ingredient>> {
         }
         Sample::Cut(cut) => return streams_cut_by(cut),
         Sample::Ending(reason) => vec![Ingredient::Ending(reason)],
+        Sample::With(Feature::Lookalike) => return lookalikes(),
         Sample::With(feature) => return loops_with(feature),
     };
     vec![ingredients]
@@ -105,6 +107,14 @@ fn loops_with(feature: Feature) -> Vec<Vec<Ingredient>> {
     ]
     .concat();
     vec![without_screenshots, with_screenshots]
+}
+
+/// Each differs from the plainest conversation in one thing that a cache's key must hold.
+fn lookalikes() -> Vec<Vec<Ingredient>> {
+    use Feature::{Desktop, Exclusions, Function, Lookalike, Screenshots, System};
+    let differences = [Function, Exclusions, Desktop, System, Screenshots];
+    let recipes = differences.map(|feature| vec![With(Lookalike), With(feature)]);
+    recipes.into()
 }
 
 fn streams_cut_by(cut: Cut) -> Vec<Vec<Ingredient>> {

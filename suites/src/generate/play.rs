@@ -38,11 +38,15 @@ pub async fn play(
     wanted: impl Fn(&Symptom) -> bool,
 ) -> Played {
     set_route(session, recipe);
-    let mut script = Script::of(recipe, &session.code());
+    let label = session.code();
+    let mut script = Script::of(recipe, &label);
     let conversation = &mut script.conversation;
     let mut camera = Screen { recipe, taken: 0 };
     if camera.is_always_on() {
         add_to_prompt(conversation, camera.picture());
+    }
+    if recipe.has(Feature::Lookalike) {
+        send_lookalike(session, &label, conversation).await;
     }
     let mut played = Played::default();
     for step in &script.steps {
@@ -59,6 +63,10 @@ pub async fn play(
         let exchange = session
             .ask_scripted(conversation, &step.reply, options)
             .await;
+        if let Some(check) = known_loss_of_a_call(&exchange, reported) {
+            played.obscured_by.get_or_insert(check);
+            break;
+        }
         played.note(&exchange, &step.reply, reported, &wanted);
         let Some(heard) = exchange.ok().filter(|_| played.shown.is_none()) else {
             break;
@@ -67,6 +75,27 @@ pub async fn play(
         conversation.turns.extend(step.answer(heard, &mut camera));
     }
     played
+}
+
+/// It only fills a cache, so its reply is not looked at.
+async fn send_lookalike(session: &Session, label: &str, real: &Conversation) {
+    let plain = Script::of(&Recipe::default(), label);
+    if let Some(step) = plain.steps.first().filter(|_| plain.conversation != *real) {
+        let options = SendOptions::with_purpose(Purpose::Varied);
+        session
+            .ask_scripted(&plain.conversation, &step.reply, options)
+            .await;
+    }
+}
+
+/// Without a call, the parts around it move and its result has nothing to answer. So nothing else
+/// that goes wrong in that conversation is news.
+fn known_loss_of_a_call(exchange: &Exchange, reported: &Reported) -> Option<CheckId> {
+    let mut losses = symptoms(exchange);
+    losses.retain(Symptom::is_lost_call);
+    losses
+        .iter()
+        .find_map(|loss| reported.get(&loss.key).copied())
 }
 
 impl Played {

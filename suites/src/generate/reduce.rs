@@ -1,5 +1,7 @@
 //! Smaller forms of one ingredient, and whether one ingredient holds another.
 
+use std::mem::discriminant;
+
 use serde_json::Value;
 
 use crate::ingredients::{Answer, Ingredient, Round, Said};
@@ -25,6 +27,11 @@ pub fn smaller(ingredient: &Ingredient) -> Vec<Ingredient> {
             let schemas = smaller_schemas(schema).into_iter();
             schemas.map(Ingredient::Schema).collect()
         }
+        Ingredient::Name(name) => {
+            let mut names = shorter_texts(name);
+            names.retain(|name| name.starts_with(|it: char| it == '_' || it.is_alphabetic()));
+            names.into_iter().map(Ingredient::Name).collect()
+        }
         Ingredient::Round(round) => {
             let rounds = smaller_rounds(round).into_iter();
             rounds.map(Ingredient::Round).collect()
@@ -35,9 +42,9 @@ pub fn smaller(ingredient: &Ingredient) -> Vec<Ingredient> {
 
 /// Whether `ingredient` would set off the same fault as `culprit`, in whatever place.
 pub fn holds(ingredient: &Ingredient, culprit: &Ingredient) -> bool {
-    use Ingredient::{Amount, Field, Round, Schema, Text, Value};
+    use Ingredient::{Amount, Name, Round, Schema, Text, Value};
     match (ingredient, culprit) {
-        (Text(_, text), Text(_, piece)) => text.contains(piece),
+        (Text(_, text), Text(_, piece)) | (Name(text), Name(piece)) => text.contains(piece),
         (Value(_, value) | Schema(value), Text(_, piece)) => {
             holds_value(value, &piece.clone().into())
         }
@@ -52,7 +59,8 @@ pub fn holds(ingredient: &Ingredient, culprit: &Ingredient) -> bool {
             })
         }
         (Amount(quantity, count), Amount(limited, least)) => quantity == limited && count >= least,
-        (Field(field), Field(other)) => field == other,
+        // Which size hits the weak spot is a matter of luck.
+        (Ingredient::Cut(cut), Ingredient::Cut(other)) => discriminant(cut) == discriminant(other),
         _ => ingredient == culprit,
     }
 }

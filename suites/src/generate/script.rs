@@ -21,6 +21,8 @@ const POLICIES: [&str; 3] = [
     "communication_tool",
 ];
 const LIKE_NAMES: [&str; 4] = ["orders.find", "orders-find", "orders_find", "Orders_Find"];
+/// A cell of a table in which every value is the same.
+const PIECE: &str = "| 0 ";
 
 pub struct Script {
     pub conversation: Conversation,
@@ -66,6 +68,7 @@ impl Draft {
             Ingredient::Text(place, text) => self.add_text(*place, text.clone()),
             Ingredient::Value(place, value) => self.add_value(*place, value.clone()),
             Ingredient::Schema(schema) => self.add_schema(schema.clone()),
+            Ingredient::Name(name) => self.call_function(name),
             Ingredient::Field(field) => self.conversation.options.own_fields.push(field.clone()),
             Ingredient::Amount(quantity, count) => self.add_amount(*quantity, *count),
             Ingredient::Round(round) => self.add_round(round),
@@ -168,8 +171,12 @@ impl Draft {
             Quantity::ListItems => self.add_data(filler::list(count)),
             Quantity::Keys => self.add_data(filler::object(count)),
             Quantity::StreamPieces => {
-                self.template.delivery.piece_chars = Some(1);
-                self.add_text(TextPlace::Reply, filler::text(count));
+                self.template.delivery.piece_chars = Some(PIECE.len());
+                self.add_text(TextPlace::Reply, filler::text(count * PIECE.len()));
+            }
+            Quantity::EqualPieces => {
+                self.template.delivery.piece_chars = Some(PIECE.len());
+                self.add_text(TextPlace::Reply, PIECE.repeat(count));
             }
         }
     }
@@ -210,6 +217,7 @@ impl Draft {
             | Feature::Jpeg
             | Feature::Pruned
             | Feature::ModelFirst
+            | Feature::Lookalike
             | Feature::PythonSpelling
             | Feature::ShortForms
             | Feature::OddCallIds => {}

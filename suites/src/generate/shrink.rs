@@ -40,10 +40,13 @@ pub async fn shrink(
     let mut needed = shrinker.leave_out_ingredients(recipe.clone()).await;
     needed = shrinker.lower_amounts(needed).await;
     let smallest = shrinker.reduce_ingredients(needed.clone()).await;
-    let mut is_intermittent = false;
+    let mut failures = 0;
     for _ in 0..CONFIRMATIONS {
-        is_intermittent |= !shrinker.fails(smallest.clone()).await;
+        failures += usize::from(shrinker.fails(smallest.clone()).await);
     }
+    // A reader may join writes, so a cut that is to blame need not strike each time.
+    let is_a_cut = matches!(smallest.culprit(), Some(Ingredient::Cut(_)));
+    let is_intermittent = failures < if is_a_cut { 1 } else { CONFIRMATIONS };
     let (symptom, exchange) = shrinker.latest.into_inner();
     Cause {
         needed,

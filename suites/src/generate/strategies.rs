@@ -65,6 +65,7 @@ fn recipes(dialect: Dialect) -> BoxedStrategy<Recipe> {
         2 => in_data.prop_map(|(place, value)| Ingredient::Value(place, value)),
         2 => select(dialect.own_fields()).prop_map(Ingredient::Field),
         1 => schemas().prop_map(Ingredient::Schema),
+        1 => names().prop_map(Ingredient::Name),
         1 => cuts().prop_map(Ingredient::Cut),
         1 => amounts(),
     ];
@@ -88,8 +89,12 @@ fn legal(drawn: Vec<Ingredient>, [is_streamed, is_chained]: [bool; 2]) -> Recipe
         if matches!(ingredient, Ingredient::Field(_)) {
             recipe.0.push(Ingredient::With(Feature::Function));
         }
-        // The other ingredients make actions, which need the tool.
-        if ingredient != Ingredient::With(Feature::NoTool) {
+        // The other ingredients make actions, which need the tool. And they may differ from a
+        // lookalike in nothing that a sound cache must tell apart.
+        if !matches!(
+            ingredient,
+            Ingredient::With(Feature::NoTool | Feature::Lookalike)
+        ) {
             recipe.0.push(ingredient);
         }
     }
@@ -167,6 +172,16 @@ fn texts() -> impl Strategy<Value = String> + Clone {
             text
         }
     })
+}
+
+/// Google allows these characters, and wants a letter or an underscore first.
+fn names() -> impl Strategy<Value = String> {
+    let start = select(&["_", "x", "Q"]);
+    let pieces = vec(
+        select(&["_", "__", "-", ".", ":", "7", "get", "Order"]),
+        1..8,
+    );
+    (start, pieces).prop_map(|(start, pieces)| format!("{start}{}", pieces.concat()))
 }
 
 fn keys() -> impl Strategy<Value = String> {

@@ -38,7 +38,7 @@ impl Ingredient {
             Self::Cut(_) => Family::StreamCuts,
             Self::Field(_) => Family::Settings,
             Self::Amount(..) => Family::Sizes,
-            Self::Schema(_) => Family::Schemas,
+            Self::Schema(_) | Self::Name(_) => Family::Schemas,
             Self::Value(..) => Family::Values,
             Self::Text(..) => Family::Text,
             Self::Round(_) | Self::Ending(_) | Self::With(_) => Family::Turns,

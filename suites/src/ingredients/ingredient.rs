@@ -13,6 +13,8 @@ pub enum Ingredient {
     Value(DataPlace, Value),
     /// The JSON Schema of a function's parameter.
     Schema(Value),
+    /// The name of a function, which is declared and called.
+    Name(String),
     Field(OwnField),
     Amount(Quantity, usize),
     Round(Round),
@@ -98,6 +100,8 @@ pub enum Quantity {
     Keys,
     #[strum(to_string = "pieces of streamed text")]
     StreamPieces,
+    #[strum(to_string = "equal pieces of streamed text in a row")]
+    EqualPieces,
 }
 
 /// A turn of the model's, and the user's answer to it.
@@ -161,9 +165,9 @@ pub enum Answer {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cut {
-    #[strum(to_string = "text and arguments in pieces of {0} characters")]
+    #[strum(to_string = "text and arguments in {0}-character pieces")]
     Pieces(usize),
-    #[strum(to_string = "writes of {0} bytes")]
+    #[strum(to_string = "{0}-byte writes")]
     Writes(usize),
     #[strum(to_string = "the whole stream in one write")]
     OneWrite,
@@ -216,6 +220,9 @@ pub enum Feature {
     Pruned,
     #[strum(to_string = "a history that the model opens")]
     ModelFirst,
+    /// A cache whose key leaves something out takes the one for the other.
+    #[strum(to_string = "a plainer request with the same words just before")]
+    Lookalike,
     #[strum(to_string = "injection detection")]
     Detection,
     #[strum(to_string = "excluded actions")]
@@ -258,7 +265,7 @@ impl Quantity {
             Self::DataDepth => 20,
             Self::SchemaDepth => 10,
             Self::ListItems | Self::StreamPieces => 1000,
-            Self::Keys => 300,
+            Self::Keys | Self::EqualPieces => 300,
         }
     }
 }

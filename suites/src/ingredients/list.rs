@@ -30,6 +30,7 @@ pub enum Sample {
     Text(String),
     Value(Value),
     Schema(Value),
+    Name(String),
     /// Every optional field of the dialect, from its `fields.json`.
     OwnFields(()),
     /// As much as the quantity's limit or, live, as this count.

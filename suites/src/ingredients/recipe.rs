@@ -51,7 +51,8 @@ impl Recipe {
         let words: Vec<String> = ingredients.into_iter().map(Ingredient::in_words).collect();
         match words.as_slice() {
             [] => "the plainest conversation".into(),
-            _ => words.join(", and "),
+            [only] => only.clone(),
+            [others @ .., last] => format!("{}, and {last}", others.join(", ")),
         }
     }
 }
@@ -65,6 +66,7 @@ impl Ingredient {
             }
             Self::Value(place, value) => format!("{} in {place}", name_or(quote(value))),
             Self::Schema(schema) => name_or(format!("the schema {}", quote(schema))),
+            Self::Name(name) => format!("a function named {}", quote(&name.as_str().into())),
             Self::Field(field) => format!("{} set to {}", field.at, quote(&field.value)),
             Self::Amount(quantity, count) => format!("{count} {quantity}"),
             Self::Round(round) => name_or(round.in_words()),
