@@ -5,7 +5,7 @@ UV := $(TOOLS)/uv/bin/uv
 # The environment in which a Python program of $(INTEROP) drives the release build.
 RELEASE := LOOPPROOF_BINARY=$(CURDIR)/target/release/loopproof PYTHONPATH=$(INTEROP)
 
-.PHONY: run test lint soak pins fuzz bench compatibility docs release browser
+.PHONY: run test lint soak pins fuzz mutate bench compatibility docs release browser
 
 # All layers and dialects against the built-in mock. Pass flags as ARGS="...".
 run: browser
@@ -37,6 +37,10 @@ pins: release browser
 
 fuzz:
 	FUZZ_SECONDS=$(or $(SECONDS),600) cargo test --workspace --test replies --test round_trip
+
+# Prints the figures of docs/mutation.md. ARGS="--way through --path '*usage*'" takes some edits.
+mutate:
+	cargo run --release --locked -p loopproof-suites --example mutate -- $(ARGS)
 
 # Prints the figures of docs/performance.md. ARGS="mock --rounds 1" takes one section, once.
 bench: release browser $(TOOLS)/bench-python/ready $(TOOLS)/bench-node/ready
