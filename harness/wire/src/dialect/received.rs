@@ -102,6 +102,9 @@ fn streamed_reply(
             "the reply goes on after an event that ends it, where many clients stop reading",
         );
     }
+    if events[end + 1..].contains(&events[end]) {
+        shape.quirk("the event that ends the reply comes twice, so a client may act twice");
+    }
     Ok(codec.assemble(&events, shape))
 }
 

@@ -31,8 +31,9 @@ pub fn assemble(events: &[Value], shape: &mut StreamShape) -> Value {
     let mut message = Object::new();
     let mut calls: Vec<Object> = Vec::new();
     for event in events {
-        let piece = &event["choices"][0];
         json::overlay(&mut body, event);
+    }
+    for piece in choices(events) {
         json::overlay(&mut choice, piece);
         for fragment in items(&piece["delta"]["tool_calls"]) {
             add_fragment(&mut calls, fragment);
@@ -43,6 +44,10 @@ pub fn assemble(events: &[Value], shape: &mut StreamShape) -> Value {
     }
     if !calls.is_empty() {
         remove_indexes(&mut calls, shape);
+        let lacks_type = |call: &Object| call.get("type").is_none_or(json::is_empty);
+        if calls.iter().any(lacks_type) {
+            shape.quirk("a streamed call has no `type`, so SDKs send it back without one");
+        }
         if choice.get("finish_reason") == Some(&json!("stop")) {
             shape.quirk(
                 "a streamed call finishes with `stop`, not `tool_calls`; \
@@ -55,17 +60,34 @@ pub fn assemble(events: &[Value], shape: &mut StreamShape) -> Value {
         shape.quirk("no delta gives the role, so SDKs build a message that cannot be sent back");
         message.insert("role".into(), "assistant".into());
     }
-    if events.iter().any(is_for_another_choice) {
-        shape.defect("a delta's choice has an `index` other than 0, so SDKs split the reply");
-    }
+    check_chunks(events, shape);
     choice.shift_remove("delta");
     choice.insert("message".into(), message.into());
     body.insert("choices".into(), json!([choice]));
     body.into()
 }
 
-fn is_for_another_choice(event: &Value) -> bool {
-    json::whole(&event["choices"][0]["index"]).is_some_and(|index| index != 0)
+/// The SDKs merge every choice of a chunk, and not only the first.
+fn choices(events: &[Value]) -> impl Iterator<Item = &Value> {
+    events.iter().flat_map(|event| items(&event["choices"]))
+}
+
+fn check_chunks(events: &[Value], shape: &mut StreamShape) {
+    let indexes = || choices(events).map(|choice| json::whole(&choice["index"]));
+    if indexes().flatten().any(|index| index != 0) {
+        shape.defect("a delta's choice has an `index` other than 0, so SDKs split the reply");
+    }
+    if indexes().any(|index| index.is_none()) {
+        shape.defect("a delta's choice has no `index`, so the SDKs' stream helpers throw");
+    }
+    let is_needed = |event: &&Value| adds_to_reply(event) || ends_reply(event);
+    let mut needed = events.iter().filter(is_needed);
+    if needed.any(|event| event["object"] != "chat.completion.chunk") {
+        shape.defect(
+            "a chunk's `object` is not `chat.completion.chunk`, \
+             so the Python SDK's stream helper skips it",
+        );
+    }
 }
 
 /// An index belongs to the stream and not to the call, so it is judged and then removed.
@@ -84,6 +106,8 @@ fn remove_indexes(calls: &mut [Object], shape: &mut StreamShape) {
         );
     } else if indexes.len() < calls.len() {
         shape.defect("parallel calls share one `index`, so SDKs join their arguments");
+    } else if indexes.last() != Some(&Some(calls.len() as u64 - 1)) {
+        shape.defect("the calls' `index` does not count from 0, so the SDKs' stream helpers throw");
     }
 }
 

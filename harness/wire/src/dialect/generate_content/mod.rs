@@ -54,7 +54,7 @@ impl Codec for GenerateContent {
         stream::ends_reply(event)
     }
 
-    fn assemble(&self, events: &[Value], _shape: &mut StreamShape) -> Value {
-        stream::assemble(events)
+    fn assemble(&self, events: &[Value], shape: &mut StreamShape) -> Value {
+        stream::assemble(events, shape)
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::dialect::codec::StreamShape;
 use crate::json::{self, Object, either, items};
 
 pub fn adds_to_reply(event: &Value) -> bool {
@@ -17,7 +18,7 @@ pub fn ends_reply(event: &Value) -> bool {
     !json::text(finish_reason).is_empty() || block_reason.is_string()
 }
 
-pub fn assemble(events: &[Value]) -> Value {
+pub fn assemble(events: &[Value], shape: &mut StreamShape) -> Value {
     let mut body = Object::new();
     let mut candidate = Object::new();
     let mut content = Object::new();
@@ -30,6 +31,13 @@ pub fn assemble(events: &[Value]) -> Value {
         for part in items(&piece["content"]["parts"]) {
             add_part(&mut parts, json::object(part));
         }
+    }
+    if !parts.is_empty() && content.get("role").is_none_or(json::is_empty) {
+        shape.quirk("no event gives the role, so SDKs send the turn back without one");
+    }
+    let has_several = |event: &Value| items(&event["candidates"]).len() > 1;
+    if events.iter().any(has_several) {
+        shape.quirk("an event has several candidates, though one was asked for");
     }
     if !candidate.is_empty() {
         content.insert("parts".into(), parts.into());

@@ -53,7 +53,7 @@ impl Codec for Interactions {
         stream::ends_reply(event)
     }
 
-    fn assemble(&self, events: &[Value], _shape: &mut StreamShape) -> Value {
-        stream::assemble(events)
+    fn assemble(&self, events: &[Value], shape: &mut StreamShape) -> Value {
+        stream::assemble(events, shape)
     }
 }
