@@ -12,6 +12,7 @@ mod events;
 mod harmless;
 mod mutant;
 mod path;
+mod portion;
 mod relay;
 mod report;
 mod run;
@@ -19,21 +20,18 @@ mod survey;
 mod trial;
 
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::thread;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use loopproof_reports::Verdict;
 use loopproof_wire::dialect::Dialect;
 use parking_lot::Mutex;
 
 use harmless::Harmless;
-use mutant::Mutant;
+use portion::Portions;
 use report::Row;
-use run::{Case, Stop, Verdicts, Way};
-use survey::Survey;
+use run::{Case, Way};
 
 /// Some trials wait before a retry, and meanwhile another can have the core.
 const TRIALS_PER_CORE: usize = 2;
@@ -84,7 +82,8 @@ fn main() -> Result<ExitCode> {
 
 fn measure(case: Case, glob: &str, harmless: &Harmless) -> Result<Vec<Row>> {
     let started = Instant::now();
-    let (clean, mut mutants) = clean_run(case)?;
+    let portions = Portions::of(case)?;
+    let mut mutants = portions.whole.survey.mutants();
     mutants.retain(|mutant| mutant.target.matches(glob));
     eprint!("{case}: {} edits", mutants.len());
 
@@ -94,7 +93,7 @@ fn measure(case: Case, glob: &str, harmless: &Harmless) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
         while let Some(mutant) = next() {
             let is_harmless = harmless.covers(case.dialect, &mutant);
-            if let Some(outcome) = trial::try_mutant(case, &mutant, is_harmless, &clean)? {
+            if let Some(outcome) = trial::try_mutant(&mutant, is_harmless, &portions)? {
                 rows.push(Row {
                     dialect: case.dialect,
                     mutant,
@@ -109,25 +108,6 @@ fn measure(case: Case, glob: &str, harmless: &Harmless) -> Result<Vec<Row>> {
     rows.sort_by(|one, other| one.mutant.cmp(&other.mutant));
     eprintln!(" in {} s", started.elapsed().as_secs());
     Ok(rows)
-}
-
-/// The verdicts when nothing is edited, and the edits that the run's traffic allows.
-fn clean_run(case: Case) -> Result<(Verdicts, Vec<Mutant>)> {
-    let survey = Arc::new(Mutex::new(Survey::default()));
-    let recording = survey.clone();
-    let record = move |place, body: &str| {
-        recording.lock().add(place, body);
-        None
-    };
-    let run = run::run(case, Box::new(record), Stop::AtTheEnd)?;
-    for (id, verdict) in &run.verdicts {
-        ensure!(
-            *verdict <= Verdict::Warn,
-            "{case}: without any edit, the verdict on {id} is {verdict}"
-        );
-    }
-    let mutants = survey.lock().mutants();
-    Ok((run.verdicts, mutants))
 }
 
 fn on_every_core(work: impl Fn() -> Result<Vec<Row>> + Sync) -> Result<Vec<Row>> {

@@ -61,15 +61,20 @@ impl fmt::Display for Case {
 }
 
 /// Each run has a runtime of its own, so nothing of an interrupted run outlives it.
-pub fn run(case: Case, editor: Editor, stop: Stop) -> Result<Finished> {
+pub fn run(case: Case, skipped: &[String], editor: Editor, stop: Stop) -> Result<Finished> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
     let runtime = builder.enable_all().build()?;
-    runtime.block_on(run_with_relay(case, editor, stop))
+    runtime.block_on(run_with_relay(case, skipped, editor, stop))
 }
 
-async fn run_with_relay(case: Case, editor: Editor, stop: Stop) -> Result<Finished> {
+async fn run_with_relay(
+    case: Case,
+    skipped: &[String],
+    editor: Editor,
+    stop: Stop,
+) -> Result<Finished> {
     let relay = Relay::start(editor).await?;
-    let mut options = RunOptions::new(settings());
+    let mut options = RunOptions::new(settings(skipped));
     if let Stop::Early(interrupt) = &stop {
         options.interrupt = interrupt.clone();
     }
@@ -104,10 +109,12 @@ async fn run_with_relay(case: Case, editor: Editor, stop: Stop) -> Result<Finish
     })
 }
 
-fn settings() -> Settings {
+fn settings(skipped: &[String]) -> Settings {
+    let mut skip = skipped.to_vec();
+    skip.extend(LEFT_OUT.map(String::from));
     let selection = Selection {
         layers: vec![Layer::Entry, Layer::Protocol],
-        skip: LEFT_OUT.map(String::from).into(),
+        skip,
         ..Selection::default()
     };
     Settings {

@@ -23,13 +23,14 @@ const USER_DATA: [&str; 8] = [
     "Schema",
     "metadata",
 ];
-const PATHS_IN_USER_DATA: usize = 8;
+const PATHS_IN_USER_DATA: usize = 4;
 /// The protocol's own fields among the user's. They are edited however rare they are.
 const SAFETY_FIELDS: &str = "*.safety_*";
 
 #[derive(Default)]
 pub struct Survey {
     seen: BTreeMap<Target, Seen>,
+    pub bytes: usize,
 }
 
 #[derive(Default)]
@@ -42,6 +43,7 @@ struct Seen {
 
 impl Survey {
     pub fn add(&mut self, place: Place, body: &str) {
+        self.bytes += body.len();
         let root = |event| Target {
             place,
             event,
@@ -56,12 +58,21 @@ impl Survey {
         let events = events::split(body);
         for name in events::names(&events).into_iter().flatten() {
             let seen = self.seen.entry(root(Some(name))).or_default();
+            seen.count += 1;
             seen.edits.extend([Edit::Drop, Edit::Reorder, Edit::Repeat]);
         }
         for event in events {
             if let Some(json) = event.json() {
                 self.add_children(&root(event.kind()), &json, None);
             }
+        }
+    }
+
+    /// How many values or events the mutant would meet.
+    pub fn chances_of(&self, mutant: &Mutant) -> usize {
+        match self.seen.get(&mutant.target) {
+            Some(seen) if seen.edits.contains(&mutant.edit) => seen.count,
+            _ => 0,
         }
     }
 
@@ -101,9 +112,9 @@ impl Survey {
                     self.add_child(parent, Step::Items, item, user_data);
                 }
             }
-            Value::String(text) => {
+            Value::String(text) if user_data.is_none() => {
                 if let Some(json) = json_inside(text) {
-                    self.add_child(parent, Step::Inside, &json, user_data.or(Some(parent)));
+                    self.add_child(parent, Step::Inside, &json, Some(parent));
                 }
             }
             _ => {}

@@ -8,7 +8,8 @@ use loopproof_reports::Verdict;
 use tokio_util::sync::CancellationToken;
 
 use crate::mutant::Mutant;
-use crate::run::{self, Case, Finished, Stop, Verdicts};
+use crate::portion::{Portion, Portions};
+use crate::run::{self, Finished, Stop, Verdicts};
 
 /// How many bodies pass in a glance, from the first edited one on.
 const BODIES_IN_A_GLANCE: usize = 12;
@@ -22,38 +23,59 @@ pub enum Outcome {
     },
 }
 
-/// A difference between the two sides shows only in the run's record, and not in its progress. So
-/// a short run is tried first, and longer ones only if it shows no failure.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Length {
+    /// Until a probe fails, or soon after the first edit. Most edits show at once, but a difference
+    /// between the two sides shows only in a run's record, so it pays to stop just to look.
     Glance,
-    UntilAProbeFails,
-    Whole,
+    ToTheEnd,
 }
 
 /// `None` if the mutant never changed a byte.
 pub fn try_mutant(
-    case: Case,
     mutant: &Mutant,
     is_harmless: bool,
-    clean: &Verdicts,
+    portions: &Portions,
 ) -> Result<Option<Outcome>> {
-    let lengths: &[Length] = if is_harmless {
-        &[Length::Whole]
-    } else {
-        &[Length::Glance, Length::UntilAProbeFails, Length::Whole]
-    };
-    for &length in lengths {
-        let Some(run) = run_mutant(case, mutant, length)? else {
-            return Ok(None);
+    let mut last = None;
+    for (portion, length) in runs_to_try(mutant, is_harmless, portions) {
+        let Some(run) = run_mutant(mutant, portion, length)? else {
+            continue;
         };
-        let outcome = compare(&run.verdicts, clean);
+        let outcome = compare(&run.verdicts, &portion.clean);
         // An interrupt itself leaves checks inconclusive, so then only a failure counts.
-        if run.is_complete || outcome.verdict() == Verdict::Fail {
+        if !run.is_complete && outcome.verdict() != Verdict::Fail {
+            continue;
+        }
+        if is_harmless || outcome.verdict() > Verdict::Pass {
             return Ok(Some(outcome));
         }
+        last = Some(outcome);
     }
-    unreachable!("a whole run is complete")
+    Ok(last)
+}
+
+/// The cheapest come first. The last one has all the traffic that the mutant touches.
+fn runs_to_try<'a>(
+    mutant: &Mutant,
+    is_harmless: bool,
+    portions: &'a Portions,
+) -> Vec<(&'a Portion, Length)> {
+    let chances_in = |portion: &Portion| portion.survey.chances_of(mutant);
+    let mut families = portions.families.iter();
+    let mut runs = Vec::new();
+    let mut first = &portions.fixed;
+    if chances_in(first) == 0 {
+        let family = families.find(|family| chances_in(family) > 0);
+        first = family.unwrap_or(&portions.whole);
+    } else if !is_harmless {
+        runs.push((first, Length::Glance));
+    }
+    runs.push((first, Length::ToTheEnd));
+    if chances_in(&portions.whole) > chances_in(first) {
+        runs.push((&portions.whole, Length::ToTheEnd));
+    }
+    runs
 }
 
 impl Outcome {
@@ -65,11 +87,11 @@ impl Outcome {
     }
 }
 
-fn run_mutant(case: Case, mutant: &Mutant, length: Length) -> Result<Option<Finished>> {
+fn run_mutant(mutant: &Mutant, portion: &Portion, length: Length) -> Result<Option<Finished>> {
     let interrupt = CancellationToken::new();
     let stop = match length {
-        Length::Glance | Length::UntilAProbeFails => Stop::Early(interrupt.clone()),
-        Length::Whole => Stop::AtTheEnd,
+        Length::Glance => Stop::Early(interrupt.clone()),
+        Length::ToTheEnd => Stop::AtTheEnd,
     };
     let bodies_since_edit = Arc::new(AtomicUsize::new(0));
     let bodies = bodies_since_edit.clone();
@@ -78,13 +100,13 @@ fn run_mutant(case: Case, mutant: &Mutant, length: Length) -> Result<Option<Fini
         let edited = mutant.apply(place, body);
         if edited.is_some() || bodies.load(Ordering::Relaxed) > 0 {
             let count = bodies.fetch_add(1, Ordering::Relaxed);
-            if length == Length::Glance && count >= BODIES_IN_A_GLANCE {
+            if count >= BODIES_IN_A_GLANCE {
                 interrupt.cancel();
             }
         }
         edited
     };
-    let run = run::run(case, Box::new(editor), stop)?;
+    let run = run::run(portion.case, &portion.skipped, Box::new(editor), stop)?;
     let has_edited = bodies_since_edit.load(Ordering::Relaxed) > 0;
     Ok(has_edited.then_some(run))
 }
