@@ -30,6 +30,8 @@ fn bad_usage_is_exit_2_with_its_cause() {
         ),
         ("run --layer entry --only loop/*", "no check to run"),
         ("run --dialect openai", "openai-chat"),
+        ("run --cases 10", "--upstream"),
+        ("run --case [7]", "not a case as a report prints it"),
         (
             "mock --fault signature-droped",
             "did you mean `signature-dropped`?",

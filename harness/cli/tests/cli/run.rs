@@ -118,7 +118,7 @@ fn a_dry_run_needs_no_key_and_sends_and_writes_nothing() {
         .exits(PASSED)
         .says("openai-chat")
         .says("250 requests")
-        .says("1000000 tokens");
+        .says("3000000 tokens");
     assert_eq!(workspace.path(".").read_dir().unwrap().count(), 0);
 }
 
