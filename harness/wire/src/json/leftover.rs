@@ -28,3 +28,15 @@ pub enum LeftoverKind {
     /// An id, a time, a count or a setting that other dialects lack. It is compared only within its dialect.
     Bookkeeping,
 }
+
+/// Whether neither order nor a repeat means anything in the list with this name.
+pub(super) fn is_a_set(name: &str) -> bool {
+    const SETS: [&str; 5] = [
+        "stop_sequences",
+        "safety_settings",
+        "response_modalities",
+        "allowed_function_names",
+        "allowed_tools.tools",
+    ];
+    SETS.iter().any(|set| name.ends_with(set))
+}

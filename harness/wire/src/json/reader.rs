@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use heck::{ToLowerCamelCase, ToSnakeCase};
 use serde_json::Value;
 
-use super::leftover::{Leftover, LeftoverKind};
+use super::leftover::{Leftover, LeftoverKind, is_a_set};
 use super::path::JsonPath;
 use super::value::{Object, is_empty, items, whole};
 
@@ -215,7 +215,12 @@ impl<'a> Field<'a> {
                 }
             }
             Value::Array(_) => {
-                for item in self.items() {
+                let mut items = self.items();
+                if is_a_set(name) {
+                    items.sort_by_cached_key(|item| item.value.to_string());
+                    items.dedup_by_key(|item| item.value);
+                }
+                for item in items {
                     item.collect(name, kind, found);
                 }
             }
