@@ -15,7 +15,7 @@ const PAUSE: Duration = Duration::from_millis(1);
 const MOST_PAUSES: usize = 40;
 
 /// How a streamed reply is written. The default is how the mock writes any other.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Delivery {
     /// The characters in each piece of text, and of arguments where those come in pieces.

@@ -72,8 +72,9 @@ pub fn pair(sent: &Sent, heard: Option<&Decoded<Reply>>, arrivals: Vec<Arrival>)
 
     match (arrival.reply(), heard) {
         (Some(Ok(said)), Some(heard)) => {
-            differences.extend(diff::diff_replies(&said, heard, sent.dialects(arrival)));
-            paired.issued = Some(diff::issued_in(&said.value));
+            let dialects = sent.dialects(arrival);
+            differences.extend(diff::diff_replies(&said, heard, dialects));
+            paired.issued = Some(diff::issued_in(&said.value, dialects));
         }
         (Some(Err(ReadError::Refused(error))), _) if (400..=404).contains(&error.status) => {
             differences.push(rejected(&arrival.path, error.to_string()));

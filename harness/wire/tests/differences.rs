@@ -256,7 +256,7 @@ fn the_upstreams_own_tokens_must_come_back() {
         .reply
         .unwrap()
         .value;
-    reply.turn.issued = Some(issued_in(&reply));
+    reply.turn.issued = Some(issued_in(&reply, Dialects::Different));
     let mut conversation = Conversation::new("Task.", None);
     conversation.hear(&reply);
     let after = |chained: bool, body: Value| {
@@ -325,7 +325,7 @@ fn a_block_may_become_any_bad_ending_but_a_token_limit() {
         summary(&diff_replies(
             &ending("SAFETY"),
             &ending(reason),
-            Dialects::Same,
+            Dialects::Different,
         ))
     };
     assert_eq!(block_as("PROHIBITED_CONTENT"), [""; 0]);

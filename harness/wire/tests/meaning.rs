@@ -4,7 +4,7 @@
 use loopproof_wire::conversation::{Conversation, Function, Role, Turn};
 use loopproof_wire::dialect::Dialect::{self, GenerateContent, OpenaiChat};
 use loopproof_wire::dialect::Encoding;
-use loopproof_wire::diff::{Dialects, diff_requests};
+use loopproof_wire::diff::{Dialects, diff_replies, diff_requests};
 use loopproof_wire::part::{Image, Part, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
@@ -157,5 +157,48 @@ fn every_optional_field_has_a_place_in_a_request() {
             let body = dialect.encode(&changed, &Encoding::default()).body;
             assert_ne!(body, plain, "{dialect}: {field:?}");
         }
+    }
+}
+
+#[test]
+fn a_list_that_is_a_set_may_change_its_order_but_not_its_members() {
+    let stopping_at =
+        |stop: Value| json!({"contents": [], "generationConfig": {"stopSequences": stop}});
+    let harm_of = |arrived| {
+        let sent = stopping_at(json!(["a", "b"]));
+        harm(
+            GenerateContent,
+            &sent,
+            GenerateContent,
+            &stopping_at(arrived),
+        )
+    };
+    assert_eq!(harm_of(json!(["b", "a", "a"])), Harm::Nothing);
+    assert_eq!(harm_of(json!(["a"])), Harm::Minor);
+}
+
+#[test]
+fn within_one_dialect_a_blocked_reply_keeps_its_reason_counts_and_model() {
+    let blocked = json!({
+        "promptFeedback": {"blockReason": "SAFETY"},
+        "usageMetadata": {"promptTokenCount": 5, "totalTokenCount": 5},
+        "modelVersion": "gemini-3.8-flash",
+    });
+    let read = |body: &Value| {
+        GenerateContent
+            .read_plain(200, &body.to_string())
+            .reply
+            .unwrap()
+    };
+    let count = |heard: &Value| diff_replies(&read(&blocked), &read(heard), Dialects::Same).len();
+    assert_eq!(count(&blocked), 0);
+    for (path, value) in [
+        ("/promptFeedback/blockReason", json!("OTHER")),
+        ("/usageMetadata/totalTokenCount", json!(6)),
+        ("/modelVersion", json!(null)),
+    ] {
+        let mut heard = blocked.clone();
+        *heard.pointer_mut(path).unwrap() = value;
+        assert_eq!(count(&heard), 1, "{path}");
     }
 }

@@ -43,6 +43,8 @@ pub fn symptoms(exchange: &Exchange) -> Vec<Symptom> {
         symptoms.push(of_failure(&Failure::BadStream(defect.clone())));
     } else {
         symptoms.extend(of_reply.into_iter().map(of_difference));
+        let quirks = exchange.stream.iter().flat_map(|it| &it.quirks);
+        symptoms.extend(quirks.map(|quirk| of_quirk(quirk)));
     }
     symptoms
 }
@@ -50,7 +52,7 @@ pub fn symptoms(exchange: &Exchange) -> Vec<Symptom> {
 impl Symptom {
     /// Whether it says only that no whole reply came, and not what was changed.
     pub fn is_failure(&self) -> bool {
-        matches!(self.topic, None | Some(Topic::Rejection))
+        self.is_serious && matches!(self.topic, None | Some(Topic::Rejection))
     }
 
     pub fn is_lost_call(&self) -> bool {
@@ -107,6 +109,17 @@ fn of_failure(failure: &Failure) -> Symptom {
         is_serious: true,
         can_derail: true,
         finding: Finding::expected("the response", "a whole reply", failure.to_string()),
+    }
+}
+
+/// Something odd about a stream that can still be read.
+fn of_quirk(quirk: &str) -> Symptom {
+    Symptom {
+        key: format!("quirk {}", gist(quirk)),
+        topic: None,
+        is_serious: false,
+        can_derail: false,
+        finding: Finding::expected("the stream", "the dialect's own form", quirk),
     }
 }
 

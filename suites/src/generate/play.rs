@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use loopproof_client::{Exchange, Failure, Purpose, SendOptions};
-use loopproof_mock_server::Scripted;
+use loopproof_mock_server::{Delivery, Scripted};
 use loopproof_reports::text::rewrite_strings;
 use loopproof_runner::CheckId;
 use loopproof_test_site::scenes;
@@ -135,6 +135,8 @@ fn is_called_for(symptom: &Symptom, exchange: &Exchange, scripted: &Scripted) ->
     match symptom.topic {
         // The client's dialect may need ids where the upstream gives none.
         Some(Topic::CallId) => scripted.without_call_ids,
+        // The upstream's own stream may have that quirk.
+        None if !symptom.is_serious => scripted.delivery != Delivery::default(),
         // An error is one true way to pass a bad ending on.
         None => {
             scripted.finish_reason.is_some()

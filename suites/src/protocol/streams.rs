@@ -183,7 +183,12 @@ async fn ask_for_array(mut session: Session) -> Arc<Exchange> {
     session.route = session.route.streamed(true);
     session.route.encoding.array_stream = true;
     session.purpose = Purpose::Trial;
-    session.ask(&say_yes(&session)).await
+    let exchange = session.ask(&say_yes(&session)).await;
+    // A gateway need not offer this form, but one that does is held to its content.
+    if exchange.reply.is_ok() {
+        session.grade(&Transcript::from(exchange.clone()));
+    }
+    exchange
 }
 
 fn is_array(exchange: &Exchange) -> Observation {

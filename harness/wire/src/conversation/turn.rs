@@ -30,7 +30,6 @@ pub enum Role {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Issued {
     pub id: Option<String>,
-    /// The signature of a turn with calls. Google does not ask for that of any other.
     pub signature: Option<Signature>,
     pub call_ids: Vec<String>,
 }

@@ -51,8 +51,8 @@ pub fn diff_replies(
         )
     };
     let mut changes = Changes::new(Direction::Reply);
-    // Of a blocked or malformed reply, the dialects have only the ending in common.
-    if sent.value.ended_normally() {
+    // Of a blocked or malformed reply, two dialects have only the ending in common.
+    if sent.value.ended_normally() || !is_translated {
         parts::compare(&mut changes, items(sent), items(arrived));
         compare_usage(&mut changes, sent.value.usage, arrived.value.usage);
         leftovers::compare(
@@ -68,6 +68,11 @@ pub fn diff_replies(
             Some(ending(&sent.value)),
             Some(ending(&arrived.value)),
         );
+    }
+    // What the name says is for a check that knows the vendor's names.
+    if let (Some(model), None) = (&sent.value.model, &arrived.value.model) {
+        let name = Spot::new(JsonPath::named("the model's name"), model.as_str());
+        changes.compare(Topic::Other, Some(name), None);
     }
     changes.finish()
 }

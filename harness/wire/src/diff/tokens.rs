@@ -7,13 +7,16 @@ use std::collections::HashSet;
 
 use super::changes::{Changes, Spot};
 use super::difference::{Difference, Direction, Topic};
+use super::sides::Dialects;
 use crate::conversation::{Conversation, Decoded, Issued, Place, Reply, Request, Turn};
 use crate::json::JsonPath;
 use crate::part::{Signature, split_id};
 
 /// The tokens in a reply of the upstream.
-pub fn issued_in(reply: &Reply) -> Issued {
-    let signature = reply.turn.signatures().next().filter(|_| reply.has_calls());
+pub fn issued_in(reply: &Reply, dialects: Dialects) -> Issued {
+    // Not every dialect has a place for the signature of a turn without calls.
+    let has_a_place = reply.has_calls() || dialects == Dialects::Same;
+    let signature = reply.turn.signatures().next().filter(|_| has_a_place);
     Issued {
         id: reply.turn.id.clone(),
         signature: signature.cloned(),
@@ -45,14 +48,21 @@ fn compare_signatures(changes: &mut Changes, turns: &[Turn], arrived: &Decoded<R
             ..
         }) = &turn.issued
         {
-            issued.push(signature.canonical());
+            // Google insists only on the signature of a turn with calls.
+            let is_required = turn.calls().next().is_some();
+            let topic = if is_required {
+                Topic::Signature
+            } else {
+                Topic::Other
+            };
+            issued.push((signature.canonical(), topic));
         }
         replayed.extend(turn.signatures().map(Signature::canonical));
     }
     let mut returned = Vec::new();
     let mut foreign = Vec::new();
     for (path, signature) in distinct_signatures(arrived) {
-        if issued.contains(&signature) {
+        if issued.iter().any(|(known, _)| *known == signature) {
             returned.push(Spot::new(path, signature));
         } else if !replayed.contains(&signature) {
             foreign.push(Spot::new(path, signature));
@@ -61,13 +71,13 @@ fn compare_signatures(changes: &mut Changes, turns: &[Turn], arrived: &Decoded<R
 
     let mut foreign = foreign.into_iter();
     let mut next_in_order = 0;
-    for signature in issued {
+    for (signature, topic) in issued {
         let place = returned.iter().position(|spot| spot.value == signature);
         let ours = Spot::new(JsonPath::named("thought signature"), signature);
         match place {
-            None => changes.compare(Topic::Signature, Some(ours), foreign.next()),
+            None => changes.compare(topic, Some(ours), foreign.next()),
             Some(place) if place < next_in_order => {
-                changes.moved(Topic::Signature, ours, returned[place].clone())
+                changes.moved(topic, ours, returned[place].clone())
             }
             Some(place) => next_in_order = place + 1,
         }

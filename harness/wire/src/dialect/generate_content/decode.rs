@@ -75,13 +75,13 @@ pub fn reply(body: &Value) -> Result<Decoded<Reply>, DecodeError> {
         read_parts(Role::Model, &content, &mut decoding);
         reply.turn.verbatim = Some(verbatim(content.peek()));
     } else {
-        let reason = body
-            .get("prompt_feedback")
-            .get("block_reason")
-            .take_filled();
-        reply.reason = reason.ok_or(DecodeError::Shape(
-            "neither `candidates` nor a block reason",
-        ))?;
+        let feedback = body.get("prompt_feedback");
+        reply.reason = json::text(feedback.get("block_reason").peek()).to_owned();
+        if reply.reason.is_empty() {
+            return Err(DecodeError::Shape(
+                "neither `candidates` nor a block reason",
+            ));
+        }
         reply.ending = Ending::Blocked;
     }
     Ok(decoding.into_reply(&reader, reply)?)
