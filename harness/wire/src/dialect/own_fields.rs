@@ -2,6 +2,7 @@
 //!
 //! Each dialect lists its own in `fields.json`, with the values that are worth sending.
 
+use heck::ToSnakeCase;
 use serde_json::{Value, json};
 
 use crate::conversation::OwnField;
@@ -48,8 +49,9 @@ fn write_at(place: &mut Value, steps: &[&str], value: &Value) {
     } else if place.is_object() || place.is_null() {
         // A list that is not there has no items to write into.
         let needs_items = rest.iter().any(|step| step.starts_with('*'));
-        if !needs_items || place.get(step).is_some() {
-            write_at(&mut place[*step], rest, value);
+        let key = as_spelled_in(place, step);
+        if !needs_items || place.get(&key).is_some() {
+            write_at(&mut place[key], rest, value);
         }
     }
 }
@@ -59,7 +61,17 @@ fn meets(item: &Value, condition: &str) -> bool {
     let condition = condition.trim_matches(['[', ']']);
     match condition.split_once('=') {
         Some((key, text)) => item[key] == text,
-        None => condition.is_empty() || item.get(condition).is_some(),
+        None => condition.is_empty() || item.get(as_spelled_in(item, condition)).is_some(),
+    }
+}
+
+/// The body may have the key in snake case, and must not get it a second time.
+fn as_spelled_in(place: &Value, key: &str) -> String {
+    let snake = key.to_snake_case();
+    if place.get(&snake).is_some() {
+        snake
+    } else {
+        key.to_owned()
     }
 }
 
@@ -86,5 +98,22 @@ mod tests {
             "tools": [{"search": {}}],
         });
         assert_eq!(body, expected);
+    }
+
+    #[test]
+    fn a_field_goes_into_the_spelling_that_the_body_has() {
+        let mut body = json!({"parts": [{"inline_data": {}}]});
+        let at = "parts.*[inlineData].inlineData.displayName".to_owned();
+        write(
+            &mut body,
+            &OwnField {
+                at,
+                value: json!("a"),
+            },
+        );
+        assert_eq!(
+            body,
+            json!({"parts": [{"inline_data": {"displayName": "a"}}]})
+        );
     }
 }
