@@ -72,7 +72,9 @@ fn runs_to_try<'a>(
         runs.push((first, Length::Glance));
     }
     runs.push((first, Length::ToTheEnd));
-    if chances_in(&portions.whole) > chances_in(first) {
+    // What one family's traffic shows may belong to the check of another, which was left out.
+    let is_a_family = portions.families.iter().any(|it| std::ptr::eq(it, first));
+    if is_a_family || chances_in(&portions.whole) > chances_in(first) {
         runs.push((&portions.whole, Length::ToTheEnd));
     }
     runs

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use loopproof_client::{Exchange, SendOptions};
+use loopproof_client::{Exchange, Failure, SendOptions};
 use loopproof_mock_server::{Ending, Scripted};
 use loopproof_runner::{Check, Grade, Observation};
 use loopproof_wire::diff::Topic;
@@ -124,6 +124,10 @@ fn bad_endings_show(probe: &BadEndings) -> Observation {
             }
             Err(failure) if !exchange.reached_upstream() => {
                 return Observation::unproven(failure).shown_by(exchange);
+            }
+            Err(Failure::BadReply(why)) => {
+                let summary = format!("a {name} arrives without its reason: {why}");
+                worst = Observation::deviated(summary).shown_by(exchange);
             }
             _ => {}
         }

@@ -218,7 +218,8 @@ impl<'a> Field<'a> {
                 let mut items = self.items();
                 if is_a_set(name) {
                     items.sort_by_cached_key(|item| item.value.to_string());
-                    items.dedup_by_key(|item| item.value);
+                    // A setting that is given twice is refused, but a word may be.
+                    items.dedup_by(|next, kept| next.value.is_string() && next.value == kept.value);
                 }
                 for item in items {
                     item.collect(name, kind, found);

@@ -68,6 +68,10 @@ pub fn reply(body: &Value) -> Result<Decoded<Reply>, DecodeError> {
         candidate.get("index").take_if(0);
         let content = candidate.get("content");
         // Clients send the content back as it came, so another role would spoil the next turn.
+        // A blocked reply has a role only when it is streamed.
+        if reply.ended_normally() {
+            content.leave(LeftoverKind::Bookkeeping, &["role"]);
+        }
         let role = content.get("role").take_filled();
         if role.is_some_and(|role| role != "model") {
             return Err(DecodeError::Shape("a role other than `model`"));
