@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use loopproof_client::Exchange;
 use loopproof_runner::{Check, CheckId, Grade, Observation, Stage};
+use loopproof_wire::conversation::Conversation;
 use loopproof_wire::conversation::Turn;
 use parking_lot::Mutex;
 
@@ -120,7 +121,7 @@ fn invented_id_refused(exchange: &Exchange) -> Observation {
 /// The conversation that is answered first goes on once the other has been answered too. So a
 /// relay that continues whichever turn it stored last mixes them.
 async fn talk_side_by_side(mut session: Session) -> SideBySide {
-    let mut codes = [session.code(), session.code()];
+    let codes = [session.code(), session.code()];
     let finished = Mutex::new(Vec::new());
     let open = async |index: usize| {
         let code = &codes[index];
@@ -131,9 +132,21 @@ async fn talk_side_by_side(mut session: Session) -> SideBySide {
         finished.lock().push((index, conversation, opening));
     };
     tokio::join!(open(0), open(1));
-    let (index, mut conversation, opening) = finished.into_inner().remove(0);
-    codes.swap(0, index);
+    let mut finished = finished.into_inner();
+    let outcome = go_on(&session, finished.remove(0), &codes).await;
+    // The relay may have stored the two in another order than we heard them.
+    if session.route.mode().chained && separate(&outcome).has_held() {
+        return go_on(&session, finished.remove(0), &codes).await;
+    }
+    outcome
+}
 
+async fn go_on(
+    session: &Session,
+    opened: (usize, Conversation, Arc<Exchange>),
+    codes: &[String; 2],
+) -> SideBySide {
+    let (index, mut conversation, opening) = opened;
     let mut answer = Transcript::from(opening.clone());
     if let Some(reply) = opening.ok() {
         conversation.hear(reply);
@@ -144,10 +157,9 @@ async fn talk_side_by_side(mut session: Session) -> SideBySide {
         }
         answer = session.ask(&conversation).await.into();
     }
-    let [own_code, others_code] = codes;
     SideBySide {
-        own_code,
-        others_code,
+        own_code: codes[index].clone(),
+        others_code: codes[1 - index].clone(),
         answer,
     }
 }
