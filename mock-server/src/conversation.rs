@@ -23,6 +23,8 @@ pub struct Ask {
     pub thought_summaries: bool,
     pub turns: Vec<Turn>,
     pub stream: bool,
+    /// A chat stream has usage only if it is asked for.
+    pub omits_usage: bool,
     /// Whether a later request may continue from this one.
     pub store: bool,
     /// The stored reply that this request continues from.
@@ -78,6 +80,7 @@ pub struct Function {
     pub name: String,
     /// The schema of each parameter, in the order of the declaration.
     pub parameters: Map<String, Value>,
+    pub required: Vec<String>,
     pub description: String,
 }
 

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::stream::{self, StreamExt};
 use serde::Deserialize;
 
-use crate::http::{Body, Frame, Outgoing};
+use crate::http::{Body, Frame, Framing, Outgoing, as_array};
 
 const USUAL_PIECES: usize = 3;
 const LEAST_USUAL_PIECE_CHARS: usize = 12;
@@ -61,13 +61,29 @@ impl Delivery {
             Body::Events(frames) if !is_usual => frames,
             _ => return reply,
         };
-        let texts: Vec<String> = frames.map(|frame| self.text_of(&frame)).collect().await;
+        let texts: Vec<String> = if reply.framing == Framing::Array {
+            reply.framing = Framing::WrittenArray;
+            as_array(frames)
+                .map(|frame| self.escaped(frame.text()))
+                .collect()
+                .await
+        } else {
+            frames.map(|frame| self.text_of(&frame)).collect().await
+        };
         let writes = match self.write_bytes {
             Some(size) => cut_into_writes(texts.concat().as_bytes(), size),
             None => texts.into_iter().map(|text| (false, text.into())).collect(),
         };
         reply.body = Body::Events(stream::iter(writes).then(write_apart).boxed());
         reply
+    }
+
+    fn escaped(&self, text: String) -> String {
+        if self.ascii_only {
+            escape_outside_ascii(&text)
+        } else {
+            text
+        }
     }
 
     fn text_of(&self, frame: &Frame) -> String {
@@ -83,9 +99,7 @@ impl Delivery {
         if self.comments {
             text.insert_str(0, ": keep-alive\n");
         }
-        if self.ascii_only {
-            text = escape_outside_ascii(&text);
-        }
+        text = self.escaped(text);
         match &self.line_end {
             Some(line_end) => text.replace('\n', line_end),
             None => text,

@@ -8,7 +8,7 @@ use reqwest::Response;
 use serde_json::json;
 use url::Url;
 
-use crate::http::{Body, Frame, Frames, Incoming, Outgoing};
+use crate::http::{Body, Frame, Frames, Framing, Incoming, Outgoing};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(300);
 const END_OF_EVENT: &str = "\n\n";
@@ -68,6 +68,7 @@ impl Forward {
             retry_after: response.headers().get(header::RETRY_AFTER).cloned(),
             body: read_body(response).await?,
             gzip: false,
+            framing: Framing::ServerSentEvents,
         })
     }
 

@@ -109,6 +109,8 @@ pub enum Body {
     Json(Value),
     Html(String),
     Events(Frames),
+    /// The connection closes before even the status is sent.
+    HangUp,
 }
 
 /// A reply that has not been serialised yet, so that faults can still edit it.
@@ -118,6 +120,17 @@ pub struct Outgoing {
     pub body: Body,
     /// Compresses the body, if it is JSON.
     pub gzip: bool,
+    pub framing: Framing,
+}
+
+/// How the events of a stream are written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Framing {
+    ServerSentEvents,
+    /// As the elements of one JSON array.
+    Array,
+    /// The same, when the frames already are the array's bytes.
+    WrittenArray,
 }
 
 impl Outgoing {
@@ -127,11 +140,19 @@ impl Outgoing {
             retry_after: None,
             body,
             gzip: false,
+            framing: Framing::ServerSentEvents,
         }
     }
 
     pub fn json(status: u16, body: Value) -> Self {
         Self::new(status, Body::Json(body))
+    }
+
+    pub fn array(frames: Vec<Frame>) -> Self {
+        Self {
+            framing: Framing::Array,
+            ..Self::events(frames)
+        }
     }
 
     pub fn events(frames: Vec<Frame>) -> Self {
@@ -142,11 +163,15 @@ impl Outgoing {
 impl IntoResponse for Outgoing {
     fn into_response(self) -> Response {
         let is_compressed = self.gzip && matches!(self.body, Body::Json(_));
-        let content_type = HeaderValue::from_static(content_type(&self.body));
+        let content_type = HeaderValue::from_static(content_type(&self));
         let body = match self.body {
             Body::Json(value) if is_compressed => gzip(&json_bytes(&value)).into(),
             Body::Json(value) => json_bytes(&value).into(),
             Body::Html(page) => page.into(),
+            Body::HangUp => axum::body::Body::from_stream(stream::iter([broken_connection()])),
+            Body::Events(frames) if self.framing == Framing::Array => {
+                axum::body::Body::from_stream(as_array(frames).then(write_frame))
+            }
             Body::Events(frames) => axum::body::Body::from_stream(frames.then(write_frame)),
         };
 
@@ -170,23 +195,41 @@ pub fn json_bytes(value: &Value) -> Vec<u8> {
     serde_json::to_vec(value).expect("a JSON value can always be serialised")
 }
 
-fn content_type(body: &Body) -> &'static str {
-    match body {
-        Body::Json(_) => "application/json; charset=UTF-8",
+fn content_type(reply: &Outgoing) -> &'static str {
+    match reply.body {
         Body::Html(_) => "text/html",
-        Body::Events(_) => "text/event-stream",
+        Body::Events(_) if reply.framing == Framing::ServerSentEvents => "text/event-stream",
+        Body::Json(_) | Body::Events(_) | Body::HangUp => "application/json; charset=UTF-8",
     }
+}
+
+/// Google prints each element on several lines, and some clients split on what comes between.
+pub fn as_array(frames: Frames) -> Frames {
+    let elements = frames.enumerate().map(|(position, frame)| {
+        let before = if position == 0 { "[" } else { "\n,\r\n" };
+        match frame {
+            Frame::Event { data, .. } => Frame::Raw(format!("{before}{data:#}")),
+            other => other,
+        }
+    });
+    elements
+        .chain(stream::iter([Frame::Raw("\n]".into())]))
+        .boxed()
 }
 
 async fn write_frame(frame: Frame) -> io::Result<Bytes> {
     match frame {
         Frame::Cut => {
             tokio::time::sleep(FLUSH_BEFORE_CUT).await;
-            Err(io::ErrorKind::ConnectionAborted.into())
+            broken_connection()
         }
         Frame::Bytes(bytes) => Ok(bytes),
         _ => Ok(frame.text().into()),
     }
+}
+
+fn broken_connection() -> io::Result<Bytes> {
+    Err(io::ErrorKind::ConnectionAborted.into())
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {

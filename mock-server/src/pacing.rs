@@ -17,6 +17,7 @@ pub struct Pacing {
     pause: Duration,
     gate: Option<Arc<Gate>>,
     cut: bool,
+    hang_up: bool,
     delivery: Delivery,
 }
 
@@ -27,12 +28,16 @@ impl Pacing {
             pause: Duration::from_millis(scripted.pause_ms),
             gate: scripted.gate.clone(),
             cut: scripted.cut,
+            hang_up: scripted.hang_up,
             delivery: scripted.delivery.clone(),
         }
     }
 
     /// A plain reply waits as a whole. A stream waits, or is cut, before the event that ends it.
     pub async fn apply(self, mut reply: Outgoing) -> Outgoing {
+        if self.hang_up {
+            return Outgoing::new(reply.status, Body::HangUp);
+        }
         let is_held_back = self.cut || self.gate.is_some() || !self.pause.is_zero();
         if !is_held_back {
             return self.delivery.apply(reply).await;

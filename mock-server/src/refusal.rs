@@ -22,8 +22,7 @@ impl Refusal {
         Self {
             status,
             message: message.into(),
-            // The front end enforces quotas.
-            is_from_front_end: status == 429,
+            is_from_front_end: false,
             retry_after: None,
             code: None,
             details: Vec::new(),

@@ -18,6 +18,8 @@ pub struct Scripted {
     pub error: Option<ScriptedError>,
     /// Breaks the connection before a stream's last events.
     pub cut: bool,
+    /// Closes the connection before any of the reply.
+    pub hang_up: bool,
     /// Silence before the reply or, in a stream, before its last events.
     pub pause_ms: u64,
     /// About how long the signature is before it is encoded. By default the length is random.

@@ -21,6 +21,8 @@ use crate::store::{Store, Stored};
 use crate::{access, dialects, model, rules};
 
 const MAX_CREDENTIALS: usize = 256;
+/// What gateways that pass a key on send when there was none.
+const NO_KEY_AT_ALL: [&str; 5] = ["", "undefined", "null", "None", "Bearer"];
 
 pub struct Settings {
     pub key: String,
@@ -78,7 +80,7 @@ impl Service {
 
     pub fn accepts_key(&self, key: &str) -> bool {
         match &self.settings.accept_all_except {
-            Some(word) => !key.is_empty() && !key.contains(word),
+            Some(word) => !NO_KEY_AT_ALL.contains(&key.trim()) && !key.contains(word),
             None => key == self.settings.key,
         }
     }
@@ -106,7 +108,9 @@ impl Service {
     fn note_credentials(&self, request: &Incoming) {
         let mut seen = self.credentials_seen.lock();
         let room = MAX_CREDENTIALS.saturating_sub(seen.len());
-        for credential in access::credentials(request).into_iter().take(room) {
+        let mut credentials = access::credentials(request);
+        credentials.retain(|key| !NO_KEY_AT_ALL.contains(&key.trim()));
+        for credential in credentials.into_iter().take(room) {
             seen.insert(credential.to_owned());
         }
     }

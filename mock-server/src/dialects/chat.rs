@@ -42,6 +42,7 @@ impl Codec for Chat {
             refuse_unknown_fields(&body)?;
         }
         let mut ask = openai::read_settings(&body)?;
+        ask.omits_usage = ask.stream && body["stream_options"]["include_usage"] != true;
         for message in items(&body["messages"]) {
             if message["role"] == "tool" {
                 let call_id = text(&message["tool_call_id"]);
@@ -56,8 +57,8 @@ impl Codec for Chat {
         Ok(ask)
     }
 
-    fn render(&self, _: &Ask, answer: &Answer) -> Refusable<Value> {
-        Ok(json!({
+    fn render(&self, ask: &Ask, answer: &Answer) -> Refusable<Value> {
+        let mut reply = json!({
             "id": format!("chatcmpl-{}", answer.id),
             "object": "chat.completion",
             "created": unix_time(),
@@ -66,6 +67,7 @@ impl Codec for Chat {
                 "index": 0,
                 "finish_reason": finish_reason(answer),
                 "message": render_message(answer),
+                "logprobs": null,
             }],
             "usage": {
                 "prompt_tokens": answer.input_tokens,
@@ -73,18 +75,24 @@ impl Codec for Chat {
                 "total_tokens": answer.total_tokens(),
                 "completion_tokens_details": {"reasoning_tokens": answer.thought_tokens},
             },
-        }))
+        });
+        if ask.omits_usage {
+            reply["usage"] = Value::Null;
+        }
+        Ok(reply)
     }
 
     fn stream(&self, reply: &Value, _: &Incoming, delivery: &Delivery) -> Outgoing {
         let choice = &reply["choices"][0];
         let mut frames = Vec::new();
         for delta in deltas(&choice["message"], delivery) {
-            let chunk = chunk(reply, json!({"index": 0, "delta": delta}));
+            let chunk = chunk(
+                reply,
+                json!({"index": 0, "delta": delta, "finish_reason": null}),
+            );
             frames.push(Frame::data(chunk));
         }
-        // The usage shares a chunk with the last choice, since clients that did not ask for
-        // usage expect a choice in every chunk.
+        // The usage shares a chunk with the last choice, as Google's does.
         let ending = json!({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]});
         let mut last = chunk(reply, ending);
         last["usage"] = reply["usage"].clone();
@@ -146,7 +154,7 @@ fn finish_reason(answer: &Answer) -> &'static str {
 }
 
 fn render_message(answer: &Answer) -> Value {
-    let mut message = json!({"role": "assistant"});
+    let mut message = json!({"role": "assistant", "content": null, "refusal": null});
     let mut calls: Vec<Value> = answer.calls().map(render_call).collect();
     if let Some(signature) = &answer.signature {
         let signed = calls.first_mut().unwrap_or(&mut message);

@@ -25,6 +25,11 @@ pub trait Codec: Sync {
 
     fn error_body(&self, refusal: &Refusal, host: Host) -> Value;
 
+    /// Whether a delay is also given in a header, and not only in an error's body.
+    fn sends_retry_after(&self, _: &Refusal) -> bool {
+        true
+    }
+
     /// By default, those of generateContent, into which a gateway translates.
     fn rules(&self) -> DialectRules {
         DialectRules {

@@ -37,11 +37,14 @@ impl Codec for GenerateContent {
 
     /// Without `alt=sse`, the chunks come as one JSON array.
     fn stream(&self, reply: &Value, request: &Incoming, delivery: &Delivery) -> Outgoing {
-        let chunks = chunks(reply, delivery);
+        let frames = chunks(reply, delivery)
+            .into_iter()
+            .map(Frame::data)
+            .collect();
         if request.parameter("alt") == Some("sse") {
-            Outgoing::events(chunks.into_iter().map(Frame::data).collect())
+            Outgoing::events(frames)
         } else {
-            Outgoing::json(200, chunks.into())
+            Outgoing::array(frames)
         }
     }
 

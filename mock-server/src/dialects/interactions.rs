@@ -74,7 +74,18 @@ impl Codec for Interactions {
         if refusal.is_from_front_end {
             return json!([refusal.google_body()]);
         }
-        json!({"error": {"message": refusal.message, "code": refusal.code()}})
+        let mut error = json!({"message": refusal.message, "code": refusal.code()});
+        if refusal.status == 429 {
+            error["code"] = "too_many_requests".into();
+        }
+        if let Some(seconds) = refusal.retry_after.filter(|_| refusal.status == 429) {
+            error["message"] = format!("{} Please retry in {seconds}s.", refusal.message).into();
+        }
+        json!({"error": error})
+    }
+
+    fn sends_retry_after(&self, refusal: &Refusal) -> bool {
+        refusal.status != 429
     }
 
     fn rules(&self) -> DialectRules {

@@ -58,9 +58,11 @@ fn parse_object(body: &[u8]) -> Refusable<Value> {
 }
 
 pub fn render_refusal(target: &RequestTarget, refusal: &Refusal) -> Outgoing {
-    let body = codec(target.dialect).error_body(refusal, target.host);
-    let mut reply = Outgoing::json(refusal.status, body);
-    reply.retry_after = refusal.retry_after.map(Into::into);
+    let codec = codec(target.dialect);
+    let mut reply = Outgoing::json(refusal.status, codec.error_body(refusal, target.host));
+    if codec.sends_retry_after(refusal) {
+        reply.retry_after = refusal.retry_after.map(Into::into);
+    }
     reply
 }
 

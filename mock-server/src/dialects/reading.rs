@@ -72,5 +72,9 @@ pub fn read_function(declaration: &Value) -> Function {
         name: text(&declaration["name"]).into(),
         description: text(&declaration["description"]).into(),
         parameters: properties.cloned().unwrap_or_default(),
+        required: items(&schema["required"])
+            .iter()
+            .map(|name| text(name).into())
+            .collect(),
     }
 }

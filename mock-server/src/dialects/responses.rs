@@ -43,6 +43,8 @@ impl Codec for Responses {
             "id": format!("resp_{}", answer.id),
             "object": "response",
             "created_at": unix_time(),
+            "completed_at": unix_time(),
+            "previous_response_id": ask.previous_id,
             "model": answer.model,
             "status": "completed",
             "error": null,
@@ -54,6 +56,7 @@ impl Codec for Responses {
             "store": ask.store,
             "usage": render_usage(answer),
         });
+        add_usual_settings(&mut reply);
         set_ending(&mut reply, answer.ending);
         Ok(reply)
     }
@@ -104,6 +107,31 @@ fn read_item(item: &Value, ask: &mut Ask) -> Refusable<()> {
 
 // Replies
 
+/// The public schema requires each of these, so they have their default values.
+fn add_usual_settings(reply: &mut Value) {
+    let settings = json!({
+        "instructions": null,
+        "truncation": "disabled",
+        "text": {"format": {"type": "text"}},
+        "top_p": 1,
+        "presence_penalty": 0,
+        "frequency_penalty": 0,
+        "top_logprobs": 0,
+        "temperature": 1,
+        "reasoning": null,
+        "max_output_tokens": null,
+        "max_tool_calls": null,
+        "background": false,
+        "service_tier": "default",
+        "metadata": {},
+        "safety_identifier": null,
+        "prompt_cache_key": null,
+    });
+    for (key, value) in settings.as_object().into_iter().flatten() {
+        reply[key] = value.clone();
+    }
+}
+
 fn render_output(answer: &Answer) -> Vec<Value> {
     let id = &answer.id;
     let mut output = Vec::new();
@@ -139,7 +167,7 @@ fn render_output(answer: &Answer) -> Vec<Value> {
 }
 
 fn output_text(words: &str) -> Value {
-    json!({"type": "output_text", "text": words, "annotations": []})
+    json!({"type": "output_text", "text": words, "annotations": [], "logprobs": []})
 }
 
 fn render_usage(answer: &Answer) -> Value {
@@ -177,7 +205,7 @@ fn in_progress(reply: &Value) -> Value {
     let mut opening = reply.clone();
     opening["status"] = "in_progress".into();
     opening["output"] = json!([]);
-    for key in ["usage", "error", "incomplete_details"] {
+    for key in ["usage", "error", "incomplete_details", "completed_at"] {
         opening[key] = Value::Null;
     }
     opening
@@ -218,12 +246,15 @@ impl Events {
 
     fn push_item_content(&mut self, index: usize, item: &Value, delivery: &Delivery) {
         let mut push = |kind: &str, key: &str, value: Value| {
-            let data = json!({
+            let mut data = json!({
                 "item_id": item["id"],
                 "output_index": index,
                 "content_index": 0,
                 key: value,
             });
+            if kind.starts_with("output_text") {
+                data["logprobs"] = json!([]);
+            }
             self.push(kind, data);
         };
         if item["type"] == "function_call" {

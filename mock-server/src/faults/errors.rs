@@ -98,6 +98,10 @@ fn drop_retry_delay(_: &Passing, mut reply: Outgoing) -> Outgoing {
         && let Body::Json(body) = &mut reply.body
     {
         remove_everywhere(body, &["details"]);
+        // Interactions has the delay only there.
+        if let Some(message) = body.pointer_mut("/error/message") {
+            *message = "Too many requests.".into();
+        }
     }
     reply
 }

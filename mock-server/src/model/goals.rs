@@ -28,6 +28,7 @@ const GOAL_PATTERN: &str = r#"(?x)
     | (?s:\nNOTE\n.*?\nEND\ OF\ NOTE)
     | [Oo]pen\ order\ \#?(?<order>[0-9]+)
     | [Cc]lick\ (?:the\ )?"(?<label>[^"]+)"
+    | [Cc]lick\ (?:on\ )?(?:the\ )?(?<bare_label>[A-Z][a-z]+(?:\ draft)?)
     | (?s:BEGIN\n(?<block>.*?)\nEND)
     | [Tt]ype\ [a-z\ ]*"(?<text>[^"]*)"(?<enter>\ and\ press\ Enter)?
     | [Gg]o\ to\ [a-z\ :]*?(?<url>https?://[^\ \n]+)
@@ -56,7 +57,7 @@ fn read_goal(found: Captures) -> Option<Goal> {
     if let Some(number) = group("order") {
         return Some(Goal::OpenOrder(number));
     }
-    if let Some(label) = group("label") {
+    if let Some(label) = group("label").or(group("bare_label")) {
         return Some(Goal::Click(label));
     }
     if let Some(url) = group("url") {

@@ -6,6 +6,7 @@
 mod actions;
 mod goals;
 mod plan;
+mod questions;
 mod report;
 mod slips;
 mod tokens;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::actions::{Operator, Step};
 use super::goals::{self, Goal};
-use super::report;
+use super::{questions, report};
 use crate::catalogue::Generation;
 use crate::conversation::{Ask, Call, Part, Tool, ToolChoice};
 
@@ -47,7 +47,11 @@ fn decide(ask: &Ask, generation: Generation) -> Decision {
     }
     // Reading a screenshot is slow, so it waits until the screen is needed.
     let screen = LazyCell::new(|| latest_screen(ask));
-    for goal in goals::in_prompt(&prompt) {
+    let goals = goals::in_prompt(&prompt);
+    if let Some(call) = questions::call_for(ask).filter(|_| goals.is_empty()) {
+        return Decision::one_call(call);
+    }
+    for goal in goals {
         if ask.tool_choice == ToolChoice::Forbidden {
             return Decision::Say("I may not use tools in this reply.".into());
         }

@@ -3,7 +3,7 @@
 use futures_util::stream::{self, StreamExt};
 use serde_json::Value;
 
-use crate::http::{Body, Frame, Frames, Outgoing};
+use crate::http::{Body, Frame, Frames, Framing, Outgoing};
 
 /// Visits the body of a successful reply, or the data of each event.
 pub fn each_payload(mut reply: Outgoing, change: fn(&mut Value)) -> Outgoing {
@@ -20,9 +20,11 @@ pub fn each_payload(mut reply: Outgoing, change: fn(&mut Value)) -> Outgoing {
     })
 }
 
-/// Replaces a stream as a whole. Any other reply stays as it is.
+/// Replaces a stream of server-sent events as a whole. Any other reply stays as it is.
 pub fn change_stream(mut reply: Outgoing, change: impl FnOnce(Frames) -> Frames) -> Outgoing {
-    if let Body::Events(frames) = reply.body {
+    if reply.framing == Framing::ServerSentEvents
+        && let Body::Events(frames) = reply.body
+    {
         reply.body = Body::Events(change(frames));
     }
     reply

@@ -11,6 +11,7 @@ use crate::json::{self, Field, LeftoverKind, Reader};
 const BOOKKEEPING: &[&str] = &[
     "status",
     "created_at",
+    "completed_at",
     "service_tier",
     "error",
     "incomplete_details",
@@ -22,6 +23,10 @@ const ECHOES: &[&str] = &[
     "parallel_tool_calls",
     "temperature",
     "top_p",
+    "top_logprobs",
+    "presence_penalty",
+    "frequency_penalty",
+    "background",
     "text",
     "reasoning",
     "truncation",
