@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use loopproof_wire::conversation::{ApiError, Conversation, Decoded, Reply, Request};
 use loopproof_wire::dialect::{Dialect, ReadError, StreamShape};
-use loopproof_wire::diff::Difference;
+use loopproof_wire::diff::{Difference, Topic};
 use url::Url;
 
 use crate::endpoint::Endpoint;
@@ -77,6 +77,15 @@ pub struct Arrival {
 }
 
 impl Exchange {
+    /// Whether the request that reached the upstream meant something else than the one sent.
+    pub fn was_damaged_on_the_way(&self) -> bool {
+        self.differences.iter().any(|difference| {
+            difference.came_before_the_reply()
+                && difference.topic != Topic::Rejection
+                && difference.is_serious()
+        })
+    }
+
     pub fn ok(&self) -> Option<&Reply> {
         self.reply.as_ref().ok()
     }

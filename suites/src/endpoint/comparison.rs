@@ -20,12 +20,10 @@ pub fn in_order_of_cause(exchange: &Exchange) -> Vec<&Difference> {
         });
     }
     in_order.sort_by_key(|difference| {
-        let is_lost_call = difference.topic == Topic::Call && difference.class == Class::Lost;
-        match difference.direction {
-            Direction::Request => 0,
-            Direction::Reply if is_lost_call => 1,
-            Direction::Reply => 2,
-        }
+        let is_lost_call = difference.direction == Direction::Reply
+            && difference.topic == Topic::Call
+            && difference.class == Class::Lost;
+        (!difference.came_before_the_reply(), !is_lost_call)
     });
     in_order
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use loopproof_client::{Exchange, Failure};
 use loopproof_reports::{Class, Finding};
 use loopproof_runner::CheckId;
-use loopproof_wire::diff::{Difference, Direction, Topic};
+use loopproof_wire::diff::{self, Difference, Topic};
 
 use super::comparison::{finding, in_order_of_cause};
 use crate::ids;
@@ -31,7 +31,7 @@ pub struct Symptom {
 pub fn symptoms(exchange: &Exchange) -> Vec<Symptom> {
     let (of_request, of_reply): (Vec<&Difference>, Vec<&Difference>) = in_order_of_cause(exchange)
         .into_iter()
-        .partition(|difference| difference.direction == Direction::Request);
+        .partition(|difference| difference.came_before_the_reply());
     let mut symptoms: Vec<Symptom> = of_request.into_iter().map(of_difference).collect();
     let is_explained = |symptom: &Symptom| symptom.topic == Some(Topic::Rejection);
     let defect = exchange.stream.iter().flat_map(|it| &it.defects).next();
@@ -75,10 +75,12 @@ impl Symptom {
 }
 
 fn of_difference(difference: &Difference) -> Symptom {
-    let mut key = format!(
-        "{} {:?} {}",
-        difference.direction, difference.topic, difference.class
-    );
+    // What is lost counts as moved if its words happen to stand elsewhere too.
+    let class = match difference.class {
+        diff::Class::Moved => diff::Class::Lost,
+        other => other,
+    };
+    let mut key = format!("{} {:?} {class}", difference.direction, difference.topic);
     // These topics hold fields that have nothing to do with one another.
     match difference.topic {
         Topic::Rejection => key += &gist(&difference.arrived),

@@ -6,7 +6,6 @@ use loopproof_client::{Exchange, Purpose, Route};
 use loopproof_runner::{Check, Grade, Observation, Probe, Stage};
 use loopproof_wire::conversation::{Conversation, Function};
 use loopproof_wire::dialect::Spelling;
-use loopproof_wire::diff::{Direction, Topic};
 use loopproof_wire::part::ToolCall;
 use loopproof_wire::tool::ComputerTool;
 use serde_json::json;
@@ -181,14 +180,10 @@ impl Trial {
 
 /// Whether the refusal is the upstream's answer to something other than what we sent.
 fn was_broken_on_the_way(exchange: &Exchange) -> bool {
-    let is_changed = exchange.differences.iter().any(|difference| {
-        difference.direction == Direction::Request
-            && difference.topic != Topic::Rejection
-            && difference.is_serious()
-    });
     // Google's parser knows every field of a standard declaration.
     let is_standard = exchange.route.dialect.capabilities().has_standard_tool;
-    is_changed || (is_standard && exchange.refusal_mentions(gemini::UNKNOWN_FIELD))
+    exchange.was_damaged_on_the_way()
+        || (is_standard && exchange.refusal_mentions(gemini::UNKNOWN_FIELD))
 }
 
 fn is_action(call: &ToolCall) -> bool {

@@ -106,10 +106,18 @@ async fn play(
     screen: &Image,
 ) -> Transcript {
     let mut transcript = Transcript::default();
+    let opening = conversation.clone();
     for reply in replies {
-        let exchange = session
+        let mut exchange = session
             .ask_scripted(&conversation, reply, SendOptions::default())
             .await;
+        // That damage has been reported. The replies that are left may show more.
+        if exchange.reply.is_err() && exchange.was_damaged_on_the_way() && conversation != opening {
+            conversation = opening.clone();
+            exchange = session
+                .ask_scripted(&conversation, reply, SendOptions::default())
+                .await;
+        }
         transcript.push(&exchange);
         let Some(heard) = exchange.ok() else {
             break;

@@ -180,14 +180,13 @@ impl Change {
         if added.value == lost.value {
             return words.is_some() || added.path.last_key() == name;
         }
-        match &added.value {
-            Value::String(text) => {
-                text.contains(&format!("\"{name}\""))
-                    || words.is_some_and(|words| text.contains(words))
-            }
-            Value::Object(fields) => fields.get(name) == Some(&lost.value),
-            _ => false,
-        }
+        let is_image = matches!(other.topic, Topic::Image | Topic::ResultImage);
+        let is_written_in = |text: &str| {
+            text.contains(&format!("\"{name}\""))
+                || words.is_some_and(|words| text.contains(words))
+                || (is_image && text.contains("data:image/"))
+        };
+        added.value.get(name) == Some(&lost.value) || has_string(&added.value, &is_written_in)
     }
 
     fn into_difference(self, direction: Direction) -> Difference {
@@ -204,6 +203,16 @@ impl Change {
             sent: shown(&self.sent),
             arrived,
         }
+    }
+}
+
+/// Whether `value` is a string that `is_wanted`, or has one at any depth.
+fn has_string(value: &Value, is_wanted: &impl Fn(&str) -> bool) -> bool {
+    match value {
+        Value::String(text) => is_wanted(text),
+        Value::Array(items) => items.iter().any(|item| has_string(item, is_wanted)),
+        Value::Object(fields) => fields.values().any(|field| has_string(field, is_wanted)),
+        _ => false,
     }
 }
 

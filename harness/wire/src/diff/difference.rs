@@ -79,6 +79,11 @@ pub enum Topic {
 }
 
 impl Difference {
+    /// A signature is missed in a request, even if it was an earlier reply that lost it.
+    pub fn came_before_the_reply(&self) -> bool {
+        self.direction == Direction::Request || self.topic == Topic::Signature
+    }
+
     /// Whether it weakens safety, or changes what the model is told or what the executor does.
     pub fn is_serious(&self) -> bool {
         match self.topic {

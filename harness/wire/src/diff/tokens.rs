@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use super::changes::{Changes, Spot};
-use super::difference::{Difference, Direction, Topic};
+use super::difference::{Class, Difference, Direction, Topic};
 use super::sides::Dialects;
 use crate::conversation::{Conversation, Decoded, Issued, Place, Reply, Request, Turn};
 use crate::json::JsonPath;
@@ -36,7 +36,16 @@ pub fn diff_issued(
     compare_signatures(&mut changes, turns, arrived);
     compare_chain(&mut changes, previous, arrived);
     find_stray_results(&mut changes, previous, arrived);
-    changes.finish()
+    let mut differences = changes.finish();
+    if turns.iter().all(|turn| turn.signatures().next().is_none()) {
+        // The client was shown none, so it had none to send back.
+        for difference in &mut differences {
+            if difference.topic == Topic::Signature && difference.class == Class::Lost {
+                difference.direction = Direction::Reply;
+            }
+        }
+    }
+    differences
 }
 
 fn compare_signatures(changes: &mut Changes, turns: &[Turn], arrived: &Decoded<Request>) {
