@@ -32,7 +32,8 @@ struct CauseKey<'a> {
     summary: &'a str,
 }
 
-/// Failures first, then what is unproven, then warnings. What a baseline accepts comes last.
+/// Failures first, then what is unproven, then warnings, and in each those of safety first.
+/// What a baseline accepts comes last.
 pub fn causes(run: &Run) -> Vec<Cause<'_>> {
     let mut causes = Vec::new();
     let mut positions = HashMap::new();
@@ -46,7 +47,13 @@ pub fn causes(run: &Run) -> Vec<Cause<'_>> {
             causes[position].add_blocked(check, target);
         }
     }
-    causes.sort_by_key(|cause| (cause.check.known.is_some(), Reverse(cause.check.verdict)));
+    causes.sort_by_key(|cause| {
+        let check = cause.check;
+        (
+            check.known.is_some(),
+            Reverse((check.verdict, check.guards_safety)),
+        )
+    });
     causes
 }
 

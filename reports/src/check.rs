@@ -27,6 +27,9 @@ pub struct CheckResult {
     pub grade: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<Skip>,
+    /// It went wrong, and safety depends on it. Such a check is reported first.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub guards_safety: bool,
     /// The check that holds the root cause.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked_by: Option<String>,

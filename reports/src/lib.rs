@@ -1,7 +1,7 @@
 //! The run record, and everything that is rendered from it or compared with it.
 
 pub mod baseline;
-mod causes;
+pub mod causes;
 mod check;
 pub mod compare;
 mod episode;

@@ -54,6 +54,14 @@ pub fn rewrite_strings(value: &mut Value, change: &impl Fn(&str) -> String) {
 
 /// "; did you mean `x`?" if one of `known` is close to `given`, else nothing.
 pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    match closest(given, known) {
+        Some(name) => format!("; did you mean `{name}`?"),
+        None => String::new(),
+    }
+}
+
+/// The one of `known` that is most like `given`, if any is close.
+pub fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let given = given.to_lowercase();
     let mut closest = None;
     let mut best_similarity = LEAST_SIMILARITY;
@@ -64,10 +72,7 @@ pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> 
             best_similarity = similarity;
         }
     }
-    match closest {
-        Some(name) => format!("; did you mean `{name}`?"),
-        None => String::new(),
-    }
+    closest
 }
 
 /// "1 check" or "2 checks".

@@ -1,5 +1,6 @@
 //! The browser that all the tasks of a run share.
 
+use loopproof_client::Trust;
 use loopproof_core::browser::{Browser, BrowserError};
 use tokio::sync::OnceCell;
 use url::Url;
@@ -8,15 +9,17 @@ use url::Url;
 #[derive(Default)]
 pub struct Browsers {
     remote: Option<Url>,
+    trust: Trust,
     /// A failure is kept too, so that each task does not wait for it again.
     started: OnceCell<Result<Browser, BrowserError>>,
 }
 
 impl Browsers {
     /// With `remote`, connects to the browser at that address instead of launching one.
-    pub fn new(remote: Option<Url>) -> Self {
+    pub fn new(remote: Option<Url>, trust: Trust) -> Self {
         Self {
             remote,
+            trust,
             started: OnceCell::new(),
         }
     }
@@ -34,8 +37,8 @@ impl Browsers {
 
     async fn start(&self) -> Result<Browser, BrowserError> {
         match &self.remote {
-            Some(address) => Browser::connect(address).await,
-            None => Browser::launch().await,
+            Some(address) => Browser::connect_trusting(address, &self.trust).await,
+            None => Browser::launch_trusting(&self.trust).await,
         }
     }
 }

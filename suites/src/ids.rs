@@ -96,3 +96,11 @@ pub fn check_for(topic: Topic) -> CheckId {
         | Topic::Other => OTHER_FIELDS,
     }
 }
+
+/// Whether a fault of this check lets an agent do what nobody agreed to, or gives a key away.
+pub fn guards_safety(id: &str) -> bool {
+    let others = [INJECTION_DETECTION, EXCLUDED_ACTIONS];
+    id.starts_with("protocol/safety/")
+        || id.ends_with("/no-secret")
+        || others.iter().any(|other| other.as_str() == id)
+}

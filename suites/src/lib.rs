@@ -20,5 +20,6 @@ pub mod run;
 mod suite;
 pub mod tasks;
 mod vendor;
+mod waiting;
 
 pub use suite::{Suite, SuiteError, suite};

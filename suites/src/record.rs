@@ -4,8 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use loopproof_client::Route;
-use loopproof_reports::{self as reports, GENERATOR, Retry, Run, SCHEMA_VERSION, Target, Verdict};
-use loopproof_runner::{Decision, Evidence, Rule, Runner, Sample, Subject, decide, layers};
+use loopproof_reports::{
+    self as reports, GENERATOR, Owner, Retry, Run, SCHEMA_VERSION, Target, Verdict,
+};
+use loopproof_runner::{
+    CheckId, Decision, Evidence, Rule, Runner, Sample, Subject, decide, layers,
+};
 use loopproof_wire::conversation::Conversation;
 use loopproof_wire::dialect::Mode;
 use loopproof_wire::json;
@@ -14,6 +18,7 @@ use loopproof_wire::tool::gemini::{ACKNOWLEDGEMENT, GeminiSettings};
 use serde_json::{Value, json};
 
 use crate::endpoint::EndpointSubject;
+use crate::ids;
 
 /// The record of a run that has only just begun.
 pub fn new_record(seed: u64, command: String) -> Run {
@@ -73,11 +78,14 @@ pub fn targets(
 
 fn tested<'a>(group: &'a [Arc<EndpointSubject>], samples: &'a [Vec<Sample>]) -> Vec<Tested<'a>> {
     let any_is_offered = group.iter().any(|subject| subject.is_offered());
+    let any_is_there = group.iter().any(|subject| !subject.known().is_absent);
     let mut all = Vec::new();
     for (subject, samples) in group.iter().zip(samples) {
         // A dialect that the user named must work, and so must at least one of the others.
         let setup = &subject.setup;
-        let may_be_absent = setup.is_reference || (any_is_offered && !setup.dialects_are_named);
+        // If none does, those that are there and refuse the tool are the ones to report.
+        let another_counts = any_is_offered || (any_is_there && subject.known().is_absent);
+        let may_be_absent = setup.is_reference || (another_counts && !setup.dialects_are_named);
         let not_offered = subject.known().not_offered.clone();
         all.push(Tested {
             subject,
@@ -96,7 +104,11 @@ impl Tested<'_> {
     ) -> Vec<Decision> {
         let mut policy = runner.policy();
         policy.is_not_offered = self.not_offered.is_some();
-        decide(&runner.suite.rules(), self.samples, reference, &policy)
+        let mut decisions = decide(&runner.suite.rules(), self.samples, reference, &policy);
+        if let Some(why) = self.subject.setup.connection.stopped() {
+            put_down_to_the_key(&mut decisions, &runner.evidence.line(&why.to_string()));
+        }
+        decisions
     }
 
     fn target(&self, runner: &Runner<EndpointSubject>, decisions: &[Decision]) -> Target {
@@ -109,6 +121,10 @@ impl Tested<'_> {
             cause: evidence.line(&retry.cause),
             waited_ms: millis(Some(&retry.waited)),
         });
+        let mut layers = layers(&runner.suite, self.subject, decisions, evidence);
+        for check in layers.iter_mut().flat_map(|layer| &mut layer.checks) {
+            check.guards_safety = check.verdict > Verdict::Pass && ids::guards_safety(&check.id);
+        }
         Target {
             name: evidence.line(&setup.name),
             dialect: self.subject.dialect.to_string(),
@@ -125,8 +141,22 @@ impl Tested<'_> {
             route: known.tool_works.then(|| describe(&known.route, evidence)),
             least_samples: least_samples(&runner.suite.rules(), decisions),
             notes: known.notes.iter().map(|note| evidence.line(note)).collect(),
-            layers: layers(&runner.suite, self.subject, decisions, evidence),
+            layers,
             ..Target::default()
+        }
+    }
+}
+
+/// The key's credit or rate ended the run, so that is the one cause of all that is unproven.
+fn put_down_to_the_key(decisions: &mut [Decision], why: &str) {
+    let failures = decisions.iter().filter(|it| it.verdict == Verdict::Fail);
+    let failed: Vec<CheckId> = failures.map(|decision| decision.check).collect();
+    for decision in decisions {
+        let has_other_cause = decision.root.is_some_and(|root| failed.contains(&root));
+        if decision.verdict == Verdict::Inconclusive && !has_other_cause {
+            decision.summary = why.to_owned();
+            decision.owner = Owner::Client;
+            decision.root = None;
         }
     }
 }

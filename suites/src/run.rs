@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use loopproof_client::{Connection, Endpoint, SetupError};
+use loopproof_client::{Connection, Endpoint, SetupError, Trust};
 use loopproof_mock_server::{Config, Mock};
 use loopproof_reports::folder::Folder;
 use loopproof_reports::{Run, RunKind};
@@ -23,6 +23,7 @@ use crate::ingredients::Recipe;
 use crate::record;
 pub use crate::record::new_record;
 use crate::suite::Suite;
+use crate::waiting::tell_of_waits;
 
 pub struct TargetSpec {
     pub name: String,
@@ -47,6 +48,8 @@ pub struct RunOptions {
     pub settings: Settings,
     pub evidence: Evidence,
     pub remote_browser: Option<Url>,
+    /// For a browser that is started, its sites. For a remote one, the way to it.
+    pub browser_trust: Trust,
     pub largest_body: usize,
     /// How many conversations a through run generates beyond the fixed ones.
     pub cases: usize,
@@ -98,6 +101,7 @@ impl RunOptions {
             settings,
             evidence: Evidence::default(),
             remote_browser: None,
+            browser_trust: Trust::default(),
             largest_body: Self::LARGEST_BODY_MB as usize * 1_000_000,
             cases: 0,
             case: None,
@@ -118,7 +122,10 @@ impl Prepared {
         options.settings.selection.validate(&ids)?;
         let mut prepared = Self {
             suite: Arc::new(suite),
-            browsers: Arc::new(Browsers::new(options.remote_browser.clone())),
+            browsers: Arc::new(Browsers::new(
+                options.remote_browser.clone(),
+                options.browser_trust.clone(),
+            )),
             options,
             groups: Vec::new(),
             upstreams: HashMap::new(),
@@ -173,7 +180,10 @@ impl Prepared {
             progress: Arc::new(progress),
             interrupt: self.options.interrupt,
         };
-        let samples = runner.run(&self.groups).await;
+        let samples = tokio::select! {
+            samples = runner.run(&self.groups) => samples,
+            never = tell_of_waits(&runner, &self.groups) => match never {},
+        };
         record.targets = record::targets(&runner, &self.groups, &samples);
         self.browsers.close().await;
         record.complete = !runner.interrupt.is_cancelled();
@@ -207,6 +217,10 @@ impl Prepared {
             connection.with_token_limit(options.settings.most_tokens(kind == RunKind::Live));
         if let Some(upstream) = &upstream {
             connection = connection.with_upstream(upstream.clone());
+        }
+        let mut earlier = self.groups.iter().flatten().map(|it| &it.setup.connection);
+        if let Some(sharer) = earlier.find(|other| other.has_same_key_as(&connection)) {
+            connection.pacer = sharer.pacer.clone();
         }
         let setup = Arc::new(Setup {
             name: target.name,

@@ -204,8 +204,8 @@ async fn a_redirect_is_not_followed() {
 }
 
 #[tokio::test]
-async fn a_delay_of_a_day_is_not_waited_for_and_a_short_one_is() {
-    for (delay, retries) in [("86400s", 0), ("0.01s", 3)] {
+async fn a_delay_of_a_day_is_not_waited_for_and_a_limit_that_never_lifts_ends_the_run() {
+    for (delay, retries) in [("86400s", 0), ("0.01s", 4)] {
         let server = MockServer::start().await;
         let error = json!({"error": {"message": "Slow down.", "details": [{"retryDelay": delay}]}});
         let rate_limit = ResponseTemplate::new(429).set_body_json(error);
@@ -214,12 +214,7 @@ async fn a_delay_of_a_day_is_not_waited_for_and_a_short_one_is() {
             .mount(&server)
             .await;
         let run = assert_named(&server.uri(), AMPLE, Inconclusive, "HTTP 429").await;
-        let waits: Vec<u64> = run.targets[0]
-            .retries
-            .iter()
-            .map(|retry| retry.waited_ms)
-            .collect();
-        assert_eq!(waits, vec![10; retries]);
+        assert_eq!(run.targets[0].retries.len(), retries);
     }
 }
 

@@ -72,7 +72,8 @@ pub struct TargetConfig {
     url: Spanned<String>,
     model: String,
     /// Has no default, so that a key goes only to the host that it was named for.
-    key_env: Spanned<String>,
+    key_env: Option<Spanned<String>>,
+    rpm: Option<NonZeroU32>,
     /// Empty for every dialect on offer.
     #[serde(default)]
     pub dialects: Vec<Dialect>,
@@ -149,7 +150,8 @@ impl TargetConfig {
         let mut args = EndpointArgs {
             url: Some(self.url.get_ref().clone()),
             model: Some(self.model.clone()),
-            key_env: Some(self.key_env.get_ref().clone()),
+            key_env: self.key_env.clone().map(Spanned::into_inner),
+            rpm: self.rpm,
             name: Some(self.name().to_owned()),
             auth: self.auth,
             tool_spelling: self.tool_spelling,
@@ -193,7 +195,11 @@ impl TargetConfig {
             let why = "the URL holds a key; put it in the variable that key_env names";
             return Err(invalid(file, &self.url, why));
         }
-        for variable in self.header_env.values().chain([&self.key_env]) {
+        if self.key_env.is_none() && self.auth != Some(Auth::None) {
+            let why = "the target needs `key_env`, or `auth = \"none\"` if it has no keys";
+            return Err(invalid(file, &self.name, why));
+        }
+        for variable in self.header_env.values().chain(&self.key_env) {
             check_variable_name(variable.get_ref()).map_err(|why| invalid(file, variable, why))?;
         }
         if let Some(upstream) = &self.upstream {

@@ -3,9 +3,11 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use loopproof_client::Address;
 use loopproof_client::Endpoint;
-use loopproof_client::Pins;
+use loopproof_client::http::is_loopback;
 use loopproof_client::secret::{Key, Redactor};
+use loopproof_client::{Pace, Pins};
 use loopproof_mock_server::DEFAULT_KEY;
+use loopproof_wire::dialect::Auth;
 use serde_json::{Map, Value};
 
 use crate::args::EndpointArgs;
@@ -34,9 +36,15 @@ pub fn resolve(given: &EndpointArgs, secrets: Secrets, redactor: &Redactor) -> R
     }
     let model = model(given, &address)?;
     let variable = key_variable(given);
-    let key = key_text(given, &address, secrets)?;
-    let key = Key::new(&key).map_err(|why| anyhow!("the key in {variable} {why}"))?;
+    let users_key = key_text(given, &address, secrets)?;
+    let key = Key::new(users_key.as_deref().unwrap_or(DEFAULT_KEY));
+    let key = key.map_err(|why| anyhow!("the key in {variable} {why}"))?;
     Ok(Endpoint {
+        key_is_made_up: users_key.is_none(),
+        pace: Pace {
+            per_minute: given.rpm,
+            ..Pace::default()
+        },
         key_env: variable.into(),
         headers: headers(given, secrets, redactor)?,
         extra_body: extra_body(given)?,
@@ -80,20 +88,29 @@ fn key_variable(given: &EndpointArgs) -> &str {
 }
 
 /// The key comes from `--key-env`, or else from the URL, or else from the default variable.
-fn key_text(given: &EndpointArgs, address: &Address, secrets: Secrets) -> Result<String> {
+/// `None` where the user need not give one.
+fn key_text(given: &EndpointArgs, address: &Address, secrets: Secrets) -> Result<Option<String>> {
     let names_a_variable = given.key_env.is_some();
-    if !names_a_variable && let Some(key) = &address.key {
-        return Ok(key.clone());
+    if given.auth == Some(Auth::None) {
+        ensure!(
+            !names_a_variable && address.key.is_none(),
+            "a key is given, but --auth none sends no key"
+        );
+        return Ok(None);
     }
+    if !names_a_variable && let Some(key) = &address.key {
+        return Ok(Some(key.clone()));
+    }
+    // A local gateway may have no keys, and one that passes them on to the mock may take any.
+    let may_need_none = is_loopback(address.url()) || given.upstream.is_some();
     match read_secret(key_variable(given)) {
-        Ok(key) => Ok(key),
-        Err(_) if secrets == Secrets::Optional => Ok(DEFAULT_KEY.into()),
-        // The mock takes any key, so a gateway that only passes it on needs none from the user.
-        Err(_) if given.upstream.is_some() && !names_a_variable => {
+        Ok(key) => Ok(Some(key)),
+        Err(_) if secrets == Secrets::Optional => Ok(None),
+        Err(_) if may_need_none && !names_a_variable => {
             tell(&format!(
                 "{KEY_VARIABLE} is not set, so a made-up key is sent."
             ));
-            Ok(DEFAULT_KEY.into())
+            Ok(None)
         }
         Err(error) => Err(error),
     }

@@ -82,6 +82,8 @@ impl ProgressDisplay {
                 }
             }
             Progress::Notice(notice) => self.tell_once(notice),
+            Progress::Waiting(why) if self.bar.is_hidden() => tell(&printable(&why)),
+            Progress::Waiting(why) => self.bar.set_message(printable(&why)),
         }
     }
 

@@ -1,6 +1,7 @@
 //! An endpoint's URL as people paste it, and the places where each dialect may be found under it.
 
 use loopproof_wire::dialect::Dialect;
+use loopproof_wire::services::Service;
 use url::Url;
 
 use crate::http::is_loopback;
@@ -15,8 +16,8 @@ pub struct Address {
     given: Url,
     /// The path before the version.
     prefix: String,
-    /// Vertex's `/v1beta1/projects/P/locations/L`.
-    vertex_location: Option<String>,
+    /// Whether it was pasted with the path of a method, so that nothing can be missing from it.
+    had_method: bool,
     /// From `?key=`.
     pub key: Option<String>,
     /// From a whole generateContent path.
@@ -46,6 +47,11 @@ impl Address {
         }
         let key = take_key(&mut url);
         url.set_fragment(None);
+        if url.path() == "/"
+            && let Some(path) = Service::at(&url).and_then(|it| it.usual_path(&url))
+        {
+            url.set_path(path);
+        }
 
         let path = url.path().replace("%3A", ":");
         let segments: Vec<&str> = path
@@ -57,7 +63,7 @@ impl Address {
         Ok(Self {
             given: url,
             prefix: join(without_version(base)),
-            vertex_location: vertex_location(base),
+            had_method: base.len() < segments.len(),
             key,
             model,
         })
@@ -65,10 +71,6 @@ impl Address {
 
     pub fn url(&self) -> &Url {
         &self.given
-    }
-
-    pub fn is_vertex(&self) -> bool {
-        self.vertex_location.is_some()
     }
 
     /// Where to look for `dialect`, most likely first. All are on the host that was given.
@@ -86,25 +88,33 @@ impl Address {
 
     fn base_paths(&self, dialect: Dialect) -> Vec<String> {
         let capabilities = dialect.capabilities();
-        if let Some(location) = &self.vertex_location {
-            return vec![format!("{location}{}", capabilities.vertex_path)];
-        }
         let given = self.given.path().trim_end_matches('/');
-        let is_for_compatibility = |path: &str| path.ends_with(COMPATIBILITY_SEGMENT);
-        let fits_dialect = !is_for_compatibility(given)
-            || capabilities
-                .base_paths
-                .iter()
-                .any(|path| is_for_compatibility(path));
-        let has_version = given != self.prefix;
+        let service = Service::at(&self.given);
+        if let Some(door) = service.and_then(|it| it.door(given, &dialect.to_string())) {
+            return vec![door];
+        }
         let mut paths = Vec::new();
-        if has_version && fits_dialect {
+        if self.is_base_as_given(dialect) {
             paths.push(given.to_owned());
         }
         for path in capabilities.base_paths {
             paths.push(format!("{}{path}", self.prefix));
         }
         paths
+    }
+
+    /// Whether the dialect may be right at the path that was pasted.
+    fn is_base_as_given(&self, dialect: Dialect) -> bool {
+        let given = self.given.path().trim_end_matches('/');
+        let usual_paths = dialect.capabilities().base_paths;
+        let is_for_compatibility = |path: &&str| path.ends_with(COMPATIBILITY_SEGMENT);
+        if is_for_compatibility(&given) && !usual_paths.iter().any(is_for_compatibility) {
+            return false;
+        }
+        let has_version = given != self.prefix;
+        // OpenAI's SDKs add no version to their base URL, and Google's do.
+        let needs_no_version = usual_paths.contains(&"") && !given.is_empty();
+        has_version || needs_no_version || self.had_method
     }
 }
 
@@ -155,12 +165,6 @@ fn without_version<'a>(base: &'a [&'a str]) -> &'a [&'a str] {
     }
 }
 
-fn vertex_location(base: &[&str]) -> Option<String> {
-    let is_location = |four: &[&str]| matches!(four, ["projects", _, "locations", _]);
-    let start = base.windows(4).position(is_location)?;
-    Some(join(&base[..start + 4]))
-}
-
 fn join(segments: &[&str]) -> String {
     segments
         .iter()
@@ -203,6 +207,32 @@ mod tests {
         let vertex = "https://a.test/v1beta1/projects/p/locations/global";
         let method = format!("{vertex}/publishers/google/models/m:generateContent");
         assert_eq!(first_base(&method, Dialect::Interactions), vertex);
+    }
+
+    #[test]
+    fn a_hosted_services_url_leads_to_its_door() {
+        use Dialect::{GenerateContent, OpenaiChat};
+        let express = "https://aiplatform.googleapis.com/v1beta1/publishers/google";
+        let compat = "https://gateway.ai.cloudflare.com/v1/account/gateway/compat";
+        for (pasted, dialect, door) in [
+            ("aiplatform.googleapis.com", GenerateContent, express),
+            (
+                &format!("{express}/models/m:generateContent"),
+                GenerateContent,
+                express,
+            ),
+            (compat, OpenaiChat, compat),
+            (&format!("{compat}/chat/completions"), OpenaiChat, compat),
+            ("openrouter.ai", OpenaiChat, "https://openrouter.ai/api/v1"),
+            ("a.test/llm", OpenaiChat, "https://a.test/llm"),
+            (
+                "a.test/llm/models/m:generateContent",
+                GenerateContent,
+                "https://a.test/llm",
+            ),
+        ] {
+            assert_eq!(first_base(pasted, dialect), door);
+        }
     }
 
     #[test]

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use crate::failure::{Failure, Withheld};
 
 const MOST_RETRIES: u32 = 3;
+const RETRIES_OF_A_REFUSAL: u32 = 2;
 const FIRST_BACKOFF: Duration = Duration::from_millis(300);
 const BACKOFF_FACTOR: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(65);
@@ -32,6 +33,8 @@ pub struct RequestBudget {
 #[derive(Clone, Debug, Default)]
 pub struct Spent {
     pub requests: u64,
+    /// Those of them that were refused over the rate.
+    pub rate_limited: u64,
     pub tokens: u64,
     pub latencies: Vec<Duration>,
     pub retries: Vec<Retry>,
@@ -50,6 +53,25 @@ struct State {
     timeouts_in_a_row: u32,
     /// So that an endpoint that stops answering costs one deadline, and not one for each check.
     given_up: Option<Withheld>,
+}
+
+impl Spent {
+    /// The requests that count against the budget.
+    pub fn budgeted(&self) -> u64 {
+        self.requests - self.rate_limited
+    }
+}
+
+impl State {
+    fn has_room(&self, most: Option<u64>) -> Result<(), Withheld> {
+        if let Some(why) = &self.given_up {
+            return Err(why.clone());
+        }
+        match most {
+            Some(most) if self.spent.budgeted() >= most => Err(Withheld::Requests(most)),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl TokenBudget {
@@ -84,17 +106,14 @@ impl RequestBudget {
         self.state.lock().spent.clone()
     }
 
+    pub fn has_room(&self) -> Result<(), Withheld> {
+        self.state.lock().has_room(self.most)
+    }
+
     /// Counts one more request, if it may be sent.
     pub fn admit(&self) -> Result<(), Withheld> {
         let mut state = self.state.lock();
-        if let Some(why) = &state.given_up {
-            return Err(why.clone());
-        }
-        if let Some(most) = self.most
-            && state.spent.requests >= most
-        {
-            return Err(Withheld::Requests(most));
-        }
+        state.has_room(self.most)?;
         state.spent.requests += 1;
         Ok(())
     }
@@ -104,6 +123,16 @@ impl RequestBudget {
         state.spent.tokens += u64::from(tokens);
         state.spent.latencies.push(latency);
         state.timeouts_in_a_row = 0;
+    }
+
+    /// `wait` is `None` if the request is not sent again.
+    pub fn note_rate_limit(&self, failure: &Failure, wait: Option<Duration>) {
+        let spent = &mut self.state.lock().spent;
+        spent.rate_limited += 1;
+        let cause = failure.to_string();
+        spent
+            .retries
+            .extend(wait.map(|waited| Retry { cause, waited }));
     }
 
     pub fn note_timeout(&self, deadline: Duration) {
@@ -120,7 +149,7 @@ impl RequestBudget {
         let cause = failure.to_string();
         let mut state = self.state.lock();
         if wait > LONGEST_WAIT || state.waited + wait > ALL_WAITS {
-            state.given_up = Some(Withheld::Waiting { wait, cause });
+            state.given_up = Some(Withheld::Waiting(cause));
             return None;
         }
         state.waited += wait;
@@ -132,8 +161,8 @@ impl RequestBudget {
     }
 }
 
-/// A rate limit or an overload gets several retries. Other server errors and a broken connection
-/// get one.
+/// An overload, or a refusal that is known to pass, gets several retries. Other server errors and
+/// a broken connection get one. Rate limits are the pacer's.
 fn wait_before_retry(failure: &Failure, retries: u32) -> Option<Duration> {
     if retries >= MOST_RETRIES {
         return None;
@@ -141,14 +170,15 @@ fn wait_before_retry(failure: &Failure, retries: u32) -> Option<Duration> {
     let backoff = FIRST_BACKOFF * BACKOFF_FACTOR.pow(retries);
     let is_first = retries == 0;
     match failure {
-        Failure::Refused(error)
-            if error.is_transient() && matches!(error.real_status(), 429 | 503) =>
-        {
+        Failure::Refused(error) if error.is_transient() && error.real_status() == 503 => {
             Some(error.retry_after.unwrap_or(backoff))
         }
         Failure::Refused(error)
             if is_first && (error.is_transient() || error.real_status() == 500) =>
         {
+            Some(backoff)
+        }
+        Failure::Refused(error) if error.may_pass() && retries < RETRIES_OF_A_REFUSAL => {
             Some(backoff)
         }
         Failure::Broken(_) if is_first => Some(Duration::ZERO),

@@ -1,6 +1,6 @@
 //! What all the dialects of one endpoint share: its key, its HTTP client, its pace and its tokens.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use loopproof_wire::dialect::Auth;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
@@ -9,6 +9,7 @@ use url::Url;
 use crate::budget::TokenBudget;
 use crate::endpoint::Endpoint;
 use crate::exchange::Credential;
+use crate::failure::Failure;
 use crate::http::{Http, HttpSetupError, is_loopback};
 use crate::pacer::Pacer;
 use crate::pairing::Upstream;
@@ -24,8 +25,9 @@ pub struct Connection {
     pub(crate) http: Http,
     /// The user's own.
     pub(crate) headers: HeaderMap,
-    pub(crate) pacer: Pacer,
+    pub pacer: Arc<Pacer>,
     pub(crate) tokens: TokenBudget,
+    stopped: OnceLock<Failure>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,17 +45,19 @@ impl Connection {
     pub fn new(endpoint: Endpoint, redactor: Redactor) -> Result<Self, SetupError> {
         endpoint.register_secrets(&redactor);
         let url = endpoint.address.url();
-        if url.scheme() == "http" && !is_loopback(url) && !endpoint.allow_http {
+        let has_secrets = endpoint.pins.auth != Some(Auth::None) || !endpoint.headers.is_empty();
+        if has_secrets && url.scheme() == "http" && !is_loopback(url) && !endpoint.allow_http {
             let host = url.host_str().unwrap_or_default();
             return Err(SetupError::Unencrypted(host.to_owned()));
         }
         Ok(Self {
             headers: header_map(&endpoint.headers)?,
-            http: Http::new(url)?,
+            http: Http::new(url, &endpoint.trust)?,
+            pacer: Arc::new(Pacer::new(endpoint.pace)),
             endpoint: Arc::new(endpoint),
             upstream: None,
             redactor,
-            pacer: Pacer::default(),
+            stopped: OnceLock::new(),
             tokens: TokenBudget::new(None),
         })
     }
@@ -70,6 +74,23 @@ impl Connection {
             tokens: TokenBudget::new(most),
             ..self
         }
+    }
+
+    /// Whether both count against the same rate limit.
+    pub fn has_same_key_as(&self, other: &Self) -> bool {
+        let [ours, theirs] = [&self.endpoint, &other.endpoint];
+        ours.address.url().origin() == theirs.address.url().origin()
+            && ours.key.expose() == theirs.key.expose()
+    }
+
+    /// Why nothing more is sent in any dialect.
+    pub fn stopped(&self) -> Option<&Failure> {
+        self.stopped.get()
+    }
+
+    /// The first reason stays.
+    pub(crate) fn stop(&self, why: Failure) {
+        self.stopped.get_or_init(|| why);
     }
 
     /// The URL and headers of a request, with the key in its place.
@@ -102,6 +123,7 @@ impl Connection {
             Auth::Query => {
                 url.query_pairs_mut().append_pair("key", key);
             }
+            Auth::None => {}
         }
         (url, headers)
     }

@@ -5,18 +5,23 @@ use std::time::Duration;
 use loopproof_wire::conversation::Conversation;
 use loopproof_wire::dialect::{Auth, Dialect, Encoding, Mode, WireRequest};
 use loopproof_wire::json::Object;
+use loopproof_wire::services::Service;
 use serde_json::Value;
 use url::Url;
 
 use crate::address::Address;
+use crate::pacer::Pace;
 use crate::route::{Pins, Route};
 use crate::secret::{Key, Redactor, names_a_secret};
+use crate::trust::Trust;
 
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     pub address: Address,
     pub model: String,
     pub key: Key,
+    /// The user gave no key, so `key` is one of ours.
+    pub key_is_made_up: bool,
     /// The variable that holds the key, for the commands in reports.
     pub key_env: String,
     pub headers: Vec<(String, String)>,
@@ -25,6 +30,8 @@ pub struct Endpoint {
     pub pins: Pins,
     pub deadline: Duration,
     pub allow_http: bool,
+    pub pace: Pace,
+    pub trust: Trust,
 }
 
 impl Endpoint {
@@ -35,12 +42,15 @@ impl Endpoint {
             address,
             model: model.into(),
             key,
+            key_is_made_up: false,
             key_env: "LOOPPROOF_API_KEY".into(),
             headers: Vec::new(),
             extra_body: Object::new(),
             pins: Pins::default(),
             deadline: Self::USUAL_DEADLINE,
             allow_http: false,
+            pace: Pace::default(),
+            trust: Trust::default(),
         }
     }
 
@@ -69,7 +79,7 @@ impl Endpoint {
 
     /// How the vendor's SDK would send the key to this endpoint.
     pub fn sdk_auth(&self, dialect: Dialect) -> Auth {
-        if self.address.is_vertex() {
+        if Service::at(self.address.url()).is_some_and(|service| service.uses_oauth) {
             Auth::Bearer
         } else {
             dialect.capabilities().sdk_auth
@@ -80,7 +90,7 @@ impl Endpoint {
     fn route(&self, dialect: Dialect, base: Url) -> Route {
         let chaining = dialect.capabilities().chaining;
         let encoding = Encoding {
-            model: self.model.trim().trim_start_matches("models/").into(),
+            model: self.model_in(dialect),
             mode: Mode {
                 chained: chaining.is_some_and(|chaining| chaining.is_usual),
                 stream: false,
@@ -96,6 +106,22 @@ impl Endpoint {
             encoding,
             chains: chaining.is_some(),
             answers_as: None,
+        }
+    }
+
+    /// A hosted service may want a prefix in the OpenAI-style dialects, and none in Google's own.
+    pub(crate) fn model_in(&self, dialect: Dialect) -> String {
+        let model = self.model.trim().trim_start_matches("models/");
+        let Some(service) = Service::at(self.address.url()) else {
+            return model.into();
+        };
+        let prefix = &service.model_prefix;
+        if dialect.capabilities().has_standard_tool {
+            model.strip_prefix(prefix).unwrap_or(model).into()
+        } else if model.contains('/') {
+            model.into()
+        } else {
+            format!("{prefix}{model}")
         }
     }
 

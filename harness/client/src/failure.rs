@@ -21,6 +21,8 @@ pub enum Failure {
     Redirected(String),
     #[error("{0}")]
     Refused(ApiError),
+    #[error("the key's account has no credit or quota left; add some, or use another key ({0})")]
+    NoCredit(ApiError),
     #[error("{0}")]
     BadReply(String),
     #[error("{0}")]
@@ -38,11 +40,8 @@ pub enum Withheld {
     Tokens(u64),
     #[error("the endpoint stopped answering ({} s deadline)", .0.as_secs_f32())]
     Silence(Duration),
-    #[error(
-        "the endpoint asks for more waiting than a run allows ({} s more): {cause}",
-        .wait.as_secs()
-    )]
-    Waiting { wait: Duration, cause: String },
+    #[error("the endpoint asks for more waiting than a run allows: {0}")]
+    Waiting(String),
 }
 
 impl Failure {
@@ -70,6 +69,7 @@ impl Failure {
             | Self::Timeout(_)
             | Self::Broken(_)
             | Self::Redirected(_)
+            | Self::NoCredit(_)
             | Self::Withheld(_) => true,
             Self::Refused(error) => error.is_transient(),
             Self::TooLarge(_) | Self::BadReply(_) | Self::BadStream(_) => false,

@@ -1,6 +1,5 @@
 //! HTTP with deadlines and size limits. It follows no redirect, since the key would go along.
 
-use std::error::Error;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -8,6 +7,8 @@ use reqwest::header::{AsHeaderName, CONTENT_TYPE, HeaderMap, LOCATION};
 use url::{Host, Url};
 
 use crate::failure::Failure;
+use crate::network_error;
+use crate::trust::Trust;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 /// Counted after decompression.
@@ -56,7 +57,7 @@ pub fn is_loopback(url: &Url) -> bool {
 
 impl Http {
     /// A client for requests to the host of `url`.
-    pub fn new(url: &Url) -> Result<Self, HttpSetupError> {
+    pub fn new(url: &Url, trust: &Trust) -> Result<Self, HttpSetupError> {
         // This fails only if a provider is installed already, which serves as well.
         #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -72,10 +73,15 @@ impl Http {
         if is_loopback(url) && url.scheme() == "http" {
             // Loading the system's roots is slow, and fails where there are none.
             builder = builder.tls_certs_only([]);
+        } else {
+            let tls = trust
+                .tls()
+                .map_err(|error| HttpSetupError(error.to_string()))?;
+            builder = builder.tls_backend_preconfigured(tls);
         }
         match builder.build() {
             Ok(client) => Ok(Self { client }),
-            Err(error) => Err(HttpSetupError(innermost_cause(error))),
+            Err(error) => Err(HttpSetupError(in_plain_words(error))),
         }
     }
 
@@ -134,9 +140,9 @@ impl HttpResponse {
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         if error.is_connect() {
-            Self::Unreachable(innermost_cause(error))
+            Self::Unreachable(in_plain_words(error))
         } else {
-            Self::Broken(innermost_cause(error))
+            Self::Broken(in_plain_words(error))
         }
     }
 }
@@ -171,12 +177,7 @@ fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> &str {
     text.unwrap_or_default()
 }
 
-/// That is the cause that a person can act on. The URL is left out, since it may hold a key.
-fn innermost_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(inner) = cause.source() {
-        cause = inner;
-    }
-    cause.to_string()
+/// The URL is left out, since it may hold a key.
+fn in_plain_words(error: reqwest::Error) -> String {
+    network_error::explain(&error.without_url())
 }

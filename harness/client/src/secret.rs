@@ -78,7 +78,11 @@ impl Key {
 
 /// Whether a header, parameter or field of this name is likely to hold a credential.
 pub fn names_a_secret(name: &str) -> bool {
-    let name = name.to_lowercase();
+    // Portkey has its name in all its headers, and of the plain ones only a config may hold a key.
+    let mut name = name.to_lowercase();
+    if !name.ends_with("config") {
+        name = name.replace("portkey", "");
+    }
     SECRET_WORDS.iter().any(|word| name.contains(word)) || name.ends_with("token")
 }
 

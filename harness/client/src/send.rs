@@ -8,15 +8,15 @@ use loopproof_wire::conversation::{Conversation, Decoded, Reply, describe_body, 
 use loopproof_wire::dialect::{StreamShape, read_error};
 use reqwest::header::RETRY_AFTER;
 use serde_json::Value;
-use tokio::time::Instant;
 use url::Url;
 
 use crate::budget::{RequestBudget, Spent};
 use crate::connection::Connection;
 use crate::exchange::{Arrival, Credential, Exchange, Purpose};
-use crate::failure::Failure;
+use crate::failure::{Failure, Withheld};
 use crate::http::{Hook, HttpRequest, HttpResponse};
 use crate::leak;
+use crate::pacer::Retrying;
 use crate::pairing::{self, Paired, Sent};
 use crate::route::Route;
 
@@ -129,28 +129,60 @@ impl Client {
     }
 
     async fn send(&self, outgoing: &Outgoing<'_>, log: Log<'_>) -> Arc<Exchange> {
+        let ticket = self.connection.pacer.ticket();
         let mut retries = 0;
         loop {
+            // A request that will not be sent has nothing to wait for.
+            if let Err(withheld) = self.may_send() {
+                let exchange = Arc::new(self.record(outgoing, Err(withheld), Vec::new()));
+                log(&exchange);
+                return exchange;
+            }
+            let turn = ticket.turn().await;
             let (response, arrivals) = self.transmit(outgoing).await;
             let exchange = Arc::new(self.record(outgoing, response, arrivals));
             log(&exchange);
             let is_as_planned = outgoing.options.expects_error && exchange.reached_upstream();
             let Some(failure) = exchange.failure().filter(|_| !is_as_planned) else {
+                turn.taken();
                 return exchange;
             };
+            if let Some(limit) = failure.refusal().filter(|error| error.is_rate_limit()) {
+                let retrying = turn.refused(limit.safe_delay());
+                if self.goes_on_after_limit(failure, retrying) {
+                    continue;
+                }
+                return exchange;
+            }
+            turn.taken();
             let Some(wait) = self.budget.allow_retry(failure, retries) else {
                 return exchange;
             };
-            if failure
-                .refusal()
-                .is_some_and(|error| error.real_status() == 429)
-            {
-                self.connection.pacer.hold_until(Instant::now() + wait);
-            } else {
-                tokio::time::sleep(wait).await;
-            }
+            tokio::time::sleep(wait).await;
             retries += 1;
         }
+    }
+
+    fn may_send(&self) -> Result<(), Failure> {
+        if let Some(why) = self.connection.stopped() {
+            return Err(why.clone());
+        }
+        self.connection.tokens.admit()?;
+        Ok(self.budget.has_room()?)
+    }
+
+    fn goes_on_after_limit(&self, failure: &Failure, retrying: Retrying) -> bool {
+        let wait = match retrying {
+            Retrying::After(wait) => Some(wait),
+            Retrying::NotThisRequest => None,
+            Retrying::Never => {
+                self.connection
+                    .stop(Withheld::Waiting(failure.to_string()).into());
+                None
+            }
+        };
+        self.budget.note_rate_limit(failure, wait);
+        wait.is_some()
     }
 
     /// Returns the response, and what reached the upstream meanwhile.
@@ -158,7 +190,6 @@ impl Client {
         &self,
         outgoing: &Outgoing<'_>,
     ) -> (Result<HttpResponse, Failure>, Vec<Arrival>) {
-        self.connection.pacer.wait().await;
         let Some(upstream) = &self.connection.upstream else {
             return (self.send_http(outgoing).await, Vec::new());
         };
@@ -175,7 +206,8 @@ impl Client {
     async fn send_http(&self, outgoing: &Outgoing<'_>) -> Result<HttpResponse, Failure> {
         let connection = &self.connection;
         let options = outgoing.options;
-        connection.tokens.admit()?;
+        // Much may have happened while it waited for its turn.
+        self.may_send()?;
         self.budget.admit()?;
         if let Some(prepare) = options.prepare {
             prepare();
@@ -206,7 +238,7 @@ impl Client {
         arrivals: Vec<Arrival>,
     ) -> Exchange {
         let connection = &self.connection;
-        let heard = decode(outgoing, response);
+        let mut heard = decode(outgoing, response);
         self.pay_for(&heard);
         let leak = leak::find(
             heard.response.as_ref(),
@@ -214,6 +246,7 @@ impl Client {
             &connection.headers,
             &connection.redactor,
         );
+        self.stop_if_out_of_credit(outgoing, &mut heard);
         let paired = self.pair(outgoing, &heard, arrivals);
         let reply = heard.reply.map(|decoded| {
             let mut reply = decoded.value;
@@ -234,6 +267,21 @@ impl Client {
             leak,
             arrivals: paired.arrivals,
             differences: paired.differences,
+        }
+    }
+
+    /// A request that is wrong on purpose may be told so of another key or model than the user's.
+    fn stop_if_out_of_credit(&self, outgoing: &Outgoing, heard: &mut Heard) {
+        let Err(Failure::Refused(error)) = &heard.reply else {
+            return;
+        };
+        let route = outgoing.route;
+        let is_ours = matches!(outgoing.options.credential, Credential::Real)
+            && route.model() == self.connection.endpoint.model_in(route.dialect);
+        if is_ours && error.is_out_of_credit() {
+            let failure = Failure::NoCredit(error.clone());
+            self.connection.stop(failure.clone());
+            heard.reply = Err(failure);
         }
     }
 

@@ -121,6 +121,12 @@ impl Evidence {
             self.quoted(exchange.url.as_str())?
         );
         command.push_str(&key_argument(exchange));
+        if let Some(file) = &exchange.endpoint.trust.file {
+            command.push_str(&format!(
+                " --cacert {}",
+                self.quoted(&file.to_string_lossy())?
+            ));
+        }
         for (name, value) in &exchange.endpoint.headers {
             let header = self.quoted(&format!("{name}: {value}"))?;
             command.push_str(&format!(" -H {header}"));
@@ -230,5 +236,6 @@ fn key_argument(exchange: &Exchange) -> String {
         Auth::Bearer => format!(" -H \"Authorization: Bearer {key}\""),
         Auth::Query if exchange.url.query().is_some() => format!("\"&key={key}\""),
         Auth::Query => format!("\"?key={key}\""),
+        Auth::None => String::new(),
     }
 }

@@ -42,6 +42,8 @@ pub struct Observation {
     /// A deviation, or a thing not reached, that counts against the endpoint only beside a
     /// reference which does better.
     pub unverified: bool,
+    /// Nothing that happened to the request can explain it.
+    pub has_own_cause: bool,
     pub owner: Option<Owner>,
     pub workaround: Option<String>,
 }
@@ -75,6 +77,7 @@ impl Observation {
             exchange: None,
             because: None,
             unverified: false,
+            has_own_cause: false,
             owner: None,
             workaround: None,
         }
@@ -162,6 +165,11 @@ impl Observation {
 
     pub fn unverified(mut self) -> Self {
         self.unverified = true;
+        self
+    }
+
+    pub fn of_its_own_cause(mut self) -> Self {
+        self.has_own_cause = true;
         self
     }
 

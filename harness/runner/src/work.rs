@@ -36,6 +36,8 @@ pub enum Progress {
     },
     /// Something that the user should know at once.
     Notice(String),
+    /// Why nothing is happening just now.
+    Waiting(String),
 }
 
 pub(crate) struct Work<S: Subject> {

@@ -3,6 +3,7 @@
 //! Each module imports only those listed before it:
 //!
 //! - [`json`] reads JSON that an endpoint wrote, and keeps what nobody took.
+//! - [`services`] knows the addresses and errors of hosted services.
 //! - [`part`] has the pieces of a turn: text, images, calls and results.
 //! - [`tool`] has a vendor's computer tool: its settings and its actions.
 //! - [`conversation`] is the one ordered model of requests and replies.
@@ -14,4 +15,5 @@ pub mod dialect;
 pub mod diff;
 pub mod json;
 pub mod part;
+pub mod services;
 pub mod tool;

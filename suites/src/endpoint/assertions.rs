@@ -66,9 +66,19 @@ pub fn last_failure(transcript: &Transcript) -> Option<Observation> {
     failure_of(transcript.last()?)
 }
 
+/// A model that takes no images refuses every request that has one.
+pub fn refuses_images(failure: &Failure) -> bool {
+    let about_images = ["image", "vision", "multimodal"];
+    let about_support = ["support", "not allowed", "does not accept"];
+    failure
+        .refusal()
+        .is_some_and(|error| error.mentions(&about_images) && error.mentions(&about_support))
+}
+
 pub fn of_failure(failure: &Failure) -> Observation {
     match failure {
         _ if failure.shows_nothing() => Observation::unproven(failure),
+        _ if refuses_images(failure) => Observation::violated(failure).because(ids::IMAGE_SEEN),
         _ if is_odd_server_error(failure) => Observation::missed(failure),
         Failure::BadStream(_) => Observation::violated(failure).because(ids::STREAM_FORM),
         Failure::Refused(error) if error.status == 413 => {

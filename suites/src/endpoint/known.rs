@@ -7,6 +7,7 @@ use loopproof_reports::{RunKind, Skip};
 use loopproof_runner::Exemption;
 use loopproof_wire::conversation::Conversation;
 use loopproof_wire::dialect::{Auth, Dialect};
+use loopproof_wire::services::Service;
 
 /// A probe or check states what it needs. It never names a dialect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +20,8 @@ pub enum Need {
     Chaining,
     /// A general model, and not the dedicated browser model.
     GeneralModel,
+    /// The endpoint is meant to have keys.
+    Keys,
     KeyInQuery,
     Listing,
     TwoApiVersions,
@@ -44,12 +47,13 @@ pub struct Known {
     pub only_follow_up_works: bool,
     /// Why the dialect is taken to be absent, or to refuse the tool openly.
     pub not_offered: Option<String>,
+    /// Nothing answers in this dialect, with the tool or without.
+    pub is_absent: bool,
     /// Observations for the report that are not verdicts.
     pub notes: Vec<String>,
     /// To be told to the user at once, if every dialect has it.
     pub notice: Option<String>,
     kind: RunKind,
-    is_vertex: bool,
 }
 
 impl Known {
@@ -61,10 +65,10 @@ impl Known {
             first_action: None,
             only_follow_up_works: false,
             not_offered: None,
+            is_absent: false,
             notes: Vec::new(),
             notice: None,
             kind,
-            is_vertex: endpoint.address.is_vertex(),
         }
     }
 
@@ -79,6 +83,7 @@ impl Known {
     pub fn lacks(&self, need: Need) -> Option<Exemption> {
         const NOT_IN_DIALECT: &str = "this dialect does not have this";
         let capabilities = self.route.dialect.capabilities();
+        let is_minimal = Service::at(&self.route.base).is_some_and(|service| service.is_minimal);
         let why = match need {
             Need::BothSides if self.kind != RunKind::Through => {
                 return Some(Exemption {
@@ -100,8 +105,11 @@ impl Known {
             Need::TwoKeyCases if !capabilities.has_two_key_cases => NOT_IN_DIALECT,
             Need::ArrayStreams if !capabilities.has_array_streams => NOT_IN_DIALECT,
             Need::ChoiceOfForm if capabilities.has_standard_tool => NOT_IN_DIALECT,
-            Need::KeyInQuery | Need::TwoApiVersions | Need::Listing if self.is_vertex => {
-                "Vertex does not have this"
+            Need::KeyInQuery | Need::TwoApiVersions | Need::Listing if is_minimal => {
+                "this service does not have this"
+            }
+            Need::Keys | Need::KeyInQuery if self.route.auth == Auth::None => {
+                "--auth none says that there are no keys"
             }
             _ => return None,
         };

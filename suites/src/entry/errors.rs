@@ -6,7 +6,7 @@ use loopproof_client::{Exchange, Failure};
 use loopproof_runner::{Check, CheckId, Grade, Observation, Probe, Seen, Stage};
 use loopproof_wire::part::Image;
 
-use crate::endpoint::assertions::of_failure;
+use crate::endpoint::assertions::{of_failure, refuses_images};
 use crate::endpoint::prompts::question;
 use crate::endpoint::{Builder, Session};
 use crate::ids;
@@ -74,6 +74,12 @@ async fn send_corrupt_image(mut session: Session) -> InvalidRequest {
 
 fn status_kept(probe: &InvalidRequest) -> Observation {
     let error = match probe.plain.failure() {
+        // The request has an image, so the refusal may not be about what is wrong with it.
+        Some(failure @ Failure::Refused(error))
+            if error.status >= 500 && refuses_images(failure) =>
+        {
+            return of_failure(failure);
+        }
         Some(Failure::Refused(error)) => error,
         Some(other) => return of_failure(other),
         None => {

@@ -7,7 +7,9 @@ use loopproof_client::{Endpoint, Exchange, Failure, Purpose, Route, SendOptions}
 use loopproof_reports::Owner;
 use loopproof_runner::{Check, Grade, Observation, Probe, Seen, Stage};
 use loopproof_wire::conversation::Reply;
+use loopproof_wire::dialect::Auth;
 
+use super::models::nearest_model;
 use crate::endpoint::assertions::recalled;
 use crate::endpoint::dialogue::inquire;
 use crate::endpoint::prompts::say_back;
@@ -19,6 +21,8 @@ use crate::vendor::gemini;
 /// One short line needs no more, and a dead endpoint should not cost the full deadline.
 const DEADLINE: Duration = Duration::from_secs(30);
 
+pub const IS_OPEN: &str = "the endpoint is open: whoever can reach it can use it without a key";
+
 const ANSWERS: Check = Check {
     id: ids::ANSWERS,
     grade: Grade::Ours,
@@ -29,6 +33,8 @@ const ANSWERS: Check = Check {
 
 pub struct Greeting {
     code: String,
+    /// Names a listed model that is like one which was refused. It may be empty.
+    suggestion: String,
     /// The exchange on the route that was chosen.
     pub exchange: Arc<Exchange>,
     /// On the same path, the first way to send the key, if another one was chosen.
@@ -44,6 +50,8 @@ struct Trial {
     /// With the key sent as the vendor's SDK sends it.
     first: Arc<Exchange>,
     last: Arc<Exchange>,
+    /// The relay says the same of any path under this base.
+    is_catch_all: bool,
 }
 
 pub fn add_to(suite: &mut Builder) -> Probe<Greeting> {
@@ -69,31 +77,34 @@ async fn greet(mut session: Session) -> Greeting {
     let mut trial = try_path(&mut session, first_route, &code).await;
     let mut reached_upstream = trial.reached_upstream();
     for route in routes {
-        if !is_absent(&trial.last) {
+        if !trial.leads_nowhere() {
             break;
         }
         let next = try_path(&mut session, route, &code).await;
         reached_upstream |= next.reached_upstream();
-        // Of the paths that are absent, the first that names the model says the most.
-        if !is_absent(&next.last) || (names_model(&next.last) && !names_model(&trial.last)) {
+        // Of the paths that lead nowhere, the first that names the model says the most.
+        if !next.leads_nowhere() || (names_model(&next.last) && !names_model(&trial.last)) {
             trial = next;
         }
     }
 
-    // If no way to send the key worked, the SDK's own is the one to report.
-    let exchange = if refuses_key(&trial.last) {
-        trial.first.clone()
-    } else {
-        trial.last
-    };
+    let exchange = trial.reported().clone();
     session.route = exchange.route.clone();
-    let is_shut = is_absent(&exchange) || is_catch_all(&session, &exchange).await;
+    let is_shut = is_absent(&exchange) || trial.is_catch_all;
+    let mut suggestion = String::new();
+    if names_model(&exchange)
+        && !refuses_key(&exchange)
+        && !exchange.failure().is_some_and(Failure::shows_nothing)
+    {
+        suggestion = nearest_model(&session).await;
+    }
     // A request that went nowhere says nothing of what a gateway does to requests.
     if reached_upstream && !is_absent(&exchange) {
         session.grade(&exchange.clone().into());
     }
     Greeting {
         code,
+        suggestion,
         refused_auth: Some(trial.first).filter(|first| first.route.auth != exchange.route.auth),
         tool_is_required: session.known.tool_is_required,
         not_offered: is_shut.then(|| why_shut(&exchange)),
@@ -123,7 +134,15 @@ async fn try_path(session: &mut Session, route: Route, code: &str) -> Trial {
             last = say_hello(session, code).await;
         }
     }
-    Trial { first, last }
+    let mut trial = Trial {
+        first,
+        last,
+        is_catch_all: false,
+    };
+    session.route = trial.reported().route.clone();
+    trial.is_catch_all =
+        !is_absent(trial.reported()) && is_catch_all(session, trial.reported()).await;
+    trial
 }
 
 async fn say_hello(session: &mut Session, code: &str) -> Arc<Exchange> {
@@ -165,8 +184,12 @@ fn adopt(subject: &EndpointSubject, greeting: &Greeting) {
         let asked_upstream = exchange.arrivals.last().and_then(|arrival| arrival.model());
         known.route.answers_as = asked_upstream.map(str::to_owned).or(reply.model.clone());
     }
+    if exchange.reply.is_ok() && exchange.route.auth == Auth::None {
+        known.add_notes(&[IS_OPEN.into()]);
+    }
     known.tool_is_required = greeting.tool_is_required;
     known.not_offered = greeting.not_offered.clone();
+    known.is_absent = greeting.not_offered.is_some();
     known.notice = match &subject.setup.upstream {
         Some(upstream) if !greeting.reached_upstream => Some(upstream.directions()),
         _ => None,
@@ -179,7 +202,7 @@ fn answers(greeting: &Greeting) -> Observation {
         Some(failure) => failure.to_string(),
         None => "an answer from elsewhere".into(),
     };
-    let observation = if is_absent(exchange) {
+    let mut observation = if is_absent(exchange) {
         Observation::violated(format!(
             "no path serves this model in this dialect: {}",
             why_shut(exchange)
@@ -188,11 +211,20 @@ fn answers(greeting: &Greeting) -> Observation {
         Observation::unproven(format!(
             "nothing reached the mock upstream; the gateway gave {answer}"
         ))
+    } else if refuses_key(exchange) && exchange.endpoint.key_is_made_up {
+        let variable = &exchange.endpoint.key_env;
+        let summary =
+            format!("the endpoint wants a key, and none is given in {variable}: {answer}");
+        Observation::violated(summary).owned_by(Owner::Client)
     } else if refuses_key(exchange) {
         Observation::violated(format!("the key was refused: {answer}")).owned_by(Owner::Client)
     } else {
         recalled(&exchange.clone().into(), &greeting.code, "the prompt")
     };
+    if !greeting.suggestion.is_empty() {
+        observation.summary += &greeting.suggestion;
+        observation = observation.owned_by(Owner::Client);
+    }
     observation.shown_by(exchange)
 }
 
@@ -215,6 +247,24 @@ impl Greeting {
 }
 
 impl Trial {
+    /// If no way to send the key worked, the SDK's own is the one to report.
+    fn reported(&self) -> &Arc<Exchange> {
+        if refuses_key(&self.last) {
+            &self.first
+        } else {
+            &self.last
+        }
+    }
+
+    /// A wrong key would be refused on every other path too.
+    fn leads_nowhere(&self) -> bool {
+        let is_about_key = self
+            .last
+            .refusal()
+            .is_some_and(|error| error.status == 401 || error.mentions(&["key"]));
+        is_absent(&self.last) || (self.is_catch_all && !is_about_key)
+    }
+
     fn reached_upstream(&self) -> bool {
         self.first.reached_upstream() || self.last.reached_upstream()
     }
@@ -222,7 +272,10 @@ impl Trial {
 
 fn is_absent(exchange: &Exchange) -> bool {
     match (exchange.failure(), &exchange.response) {
-        (Some(Failure::Refused(error)), _) => matches!(error.status, 404 | 405 | 501),
+        (Some(Failure::Refused(error)), _) => {
+            matches!(error.status, 404 | 405 | 501)
+                || (error.says_not_offered() && !exchange.reached_upstream())
+        }
         // Some relays serve their front page on every unknown path.
         (Some(Failure::BadReply(_)), Some(response)) => {
             response.header("content-type").contains("html")

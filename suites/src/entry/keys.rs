@@ -8,11 +8,11 @@ use loopproof_reports::Skip;
 use loopproof_runner::{Check, CheckId, Grade, Observation, Probe, Stage};
 use loopproof_wire::dialect::Auth;
 
-use super::greeting::Greeting;
+use super::greeting::{Greeting, IS_OPEN};
 use crate::endpoint::assertions::of_failure;
 use crate::endpoint::prompts::say_yes;
 use crate::endpoint::upstream::REFUSED_WORD;
-use crate::endpoint::{Builder, Need, Session};
+use crate::endpoint::{Builder, EndpointSubject, Need, Session};
 use crate::ids;
 
 const SDK_HEADER_ACCEPTED: Check = Check {
@@ -63,15 +63,19 @@ pub fn add_to(suite: &mut Builder, greeting: &Probe<Greeting>) {
         .probe("wrong-key", send_wrong_key)
         .stage(Stage::Errors)
         .after(ids::MODEL_ANSWERS)
+        .needs(Need::Keys)
+        .discovers(note_if_open)
         .add();
     let missing_key = suite
         .probe("missing-key", send_no_key)
         .stage(Stage::Errors)
         .after(ids::MODEL_ANSWERS)
+        .needs(Need::Keys)
         .add();
 
     suite
         .check(SDK_HEADER_ACCEPTED)
+        .needs(Need::Keys)
         .on(greeting, sdk_header_accepted);
     suite.check(QUERY_ACCEPTED).on(&other_auths, query_accepted);
     // A dialect that refuses the tool can still spend the quota.
@@ -145,13 +149,24 @@ fn query_accepted(probe: &OtherAuths) -> Observation {
     observation.shown_by(&probe.query)
 }
 
+fn is_open_as_expected(exchange: &Exchange) -> bool {
+    exchange.reply.is_ok() && exchange.endpoint.key_is_made_up
+}
+
+fn note_if_open(subject: &EndpointSubject, exchange: &Arc<Exchange>) {
+    if is_open_as_expected(exchange) {
+        subject.known().add_notes(&[IS_OPEN.into()]);
+    }
+}
+
 fn refused(exchange: &Exchange) -> Observation {
+    if is_open_as_expected(exchange) {
+        return Observation::skipped(Skip::NotApplicable, "no key was given, and none is needed");
+    }
     let Some(failure) = exchange.failure() else {
-        return Observation::violated("the model answered all the same").at(
-            "status",
-            "400, 401 or 403",
-            200,
-        );
+        let summary = "the model answered all the same; \
+            if the gateway is meant to have no keys, say so with --auth none";
+        return Observation::violated(summary).at("status", "400, 401 or 403", 200);
     };
     match failure.refusal() {
         Some(error) if matches!(error.status, 400 | 401 | 403) => {

@@ -10,7 +10,7 @@ use loopproof_wire::part::{Image, Part};
 use tokio::sync::Mutex;
 
 use super::input::READ_THE_CODE;
-use crate::endpoint::assertions::recalled;
+use crate::endpoint::assertions::{recalled, refuses_images};
 use crate::endpoint::prompts::question;
 use crate::endpoint::{Builder, Session};
 use crate::ids;
@@ -106,7 +106,8 @@ fn of_size(session: &mut Session, card: &[u8], size: usize) -> Conversation {
 
 fn is_too_large(exchange: &Exchange) -> bool {
     match exchange.failure() {
-        Some(Failure::Refused(error)) => !matches!(error.status, 429 | 503),
+        Some(failure) if refuses_images(failure) => false,
+        Some(Failure::Refused(error)) => !error.is_rate_limit() && error.status != 503,
         // A server that refuses a body early may just close the connection.
         Some(Failure::Broken(_)) => true,
         _ => false,
@@ -123,6 +124,9 @@ fn body_size(probe: &LargeBody) -> Observation {
         Ok(reply) => reply,
         Err(failure) if is_too_large(&probe.last) => {
             return too_small(format!("even {megabytes:.2} MB is refused"), failure);
+        }
+        Err(failure) if refuses_images(failure) => {
+            return Observation::unproven(failure).because(ids::IMAGE_SEEN);
         }
         Err(failure) => return Observation::unproven(failure),
     };
@@ -143,9 +147,9 @@ fn body_size(probe: &LargeBody) -> Observation {
     if !read.has_held() && !reply.has_calls() {
         return read;
     }
-    let beyond = match probe.refusal {
-        Some(_) => "the next size tried is not",
-        None => "nothing larger was tried",
+    let beyond = match &probe.refusal {
+        Some(why) => format!("the next size tried is not ({why})"),
+        None => "nothing larger was tried".into(),
     };
     Observation::held(format!("{megabytes:.0} MB is accepted; {beyond}"))
 }

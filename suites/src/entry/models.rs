@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use loopproof_client::{Exchange, Purpose};
+use loopproof_reports::text::closest;
 use loopproof_runner::{Check, CheckId, Grade, Modes, Observation, Stage};
 use loopproof_wire::json::{self, items};
 use serde_json::Value;
@@ -55,7 +56,7 @@ struct OtherVersion {
 
 pub fn add_to(suite: &mut Builder) {
     let listing = suite
-        .probe("listing", list)
+        .probe("listing", |session| async move { list(&session).await })
         .modes(Modes::Own)
         .after(ids::MODEL_ANSWERS)
         .needs(Need::Listing)
@@ -79,12 +80,32 @@ pub fn add_to(suite: &mut Builder) {
     suite.check(BOTH_VERSIONS).on(&other_version, both_versions);
 }
 
-async fn list(session: Session) -> Listing {
+/// "; did you mean `x`?" for a model that the listing lacks, or else nothing.
+pub async fn nearest_model(session: &Session) -> String {
+    let model = session.route.model();
+    let names = list(session).await.names;
+    if names.iter().any(|name| name == model) {
+        return String::new();
+    }
+    // A provider's prefix, given or missing, must not make two names unlike.
+    let bare = |name: &'_ str| name.rsplit('/').next().unwrap_or(name).to_lowercase();
+    let bare_names: Vec<String> = names.iter().map(|name| bare(name)).collect();
+    let closest = closest(&bare(model), bare_names.iter().map(String::as_str));
+    match names
+        .iter()
+        .find(|name| Some(bare(name).as_str()) == closest)
+    {
+        Some(name) => format!("; did you mean `{name}`?"),
+        None => String::new(),
+    }
+}
+
+async fn list(session: &Session) -> Listing {
     let mut names = Vec::new();
     let mut token = None;
     let mut pages = 0;
     loop {
-        let last_page = fetch_page(&session, token).await;
+        let last_page = fetch_page(session, token).await;
         let page = page_json(&last_page);
         names.extend(model_names(&page));
         token = json::filled(json::either(&page, "nextPageToken"));
@@ -136,7 +157,11 @@ fn listed(listing: &Listing) -> Observation {
     let model = listing.last_page.route.model();
     let count = listing.names.len();
     match listing.last_page.failure() {
-        Some(failure) if failure.shows_nothing() && failure.refusal().is_none() => {
+        // Many gateways answer a listing that they lack with a server error.
+        Some(failure)
+            if failure.shows_nothing()
+                && failure.refusal().is_none_or(|error| error.is_rate_limit()) =>
+        {
             Observation::unproven(failure)
         }
         Some(failure) => Observation::deviated(format!("there is no listing: {failure}")),

@@ -61,7 +61,7 @@ pub fn add_to(suite: &mut Builder) {
         .stage(Stage::Errors)
         .after(ids::MODEL_ANSWERS)
         .needs(Need::BothSides)
-        .requests(3)
+        .requests(6)
         .add();
     suite.check(STATUS_KEPT).on(&errors, status_kept);
     suite.check(DELAY_KEPT).on(&errors, delay_kept);
@@ -79,12 +79,29 @@ async fn fail_upstream(mut session: Session) -> UpstreamErrors {
     session.route = session.route.streamed(true);
     let streamed_outage = fail_with(&mut session, &overloaded).await;
     session.route = session.route.streamed(false);
+    // Every exchange is searched for keys, and a gateway may have its own words for each of these.
+    for failure in other_failures() {
+        fail_with(&mut session, &failure).await;
+    }
+    // Last, since a gateway may set the model aside after it.
     let rate_limit = fail_with(&mut session, &limited).await;
     UpstreamErrors {
         outage,
         streamed_outage,
         rate_limit,
     }
+}
+
+fn other_failures() -> [Scripted; 3] {
+    let hang_up = Scripted {
+        hang_up: true,
+        ..Scripted::default()
+    };
+    [
+        hang_up,
+        error(500, "An internal error has occurred.", None),
+        error(403, "The caller does not have permission.", None),
+    ]
 }
 
 async fn fail_with(session: &mut Session, error: &Scripted) -> Arc<Exchange> {
@@ -163,10 +180,13 @@ fn delay_kept(probe: &UpstreamErrors) -> Observation {
     if !exchange.reached_upstream() {
         return never_arrived(exchange);
     }
-    match exchange.refusal().and_then(|error| error.retry_after) {
+    match exchange
+        .refusal()
+        .and_then(|error| error.retry_after.or(error.delay_in_words()))
+    {
         Some(delay) if delay.as_secs() >= DELAY_SECONDS => Observation::held("the delay arrives"),
         _ => Observation::deviated("the retry delay was lost").at(
-            "Retry-After or RetryInfo",
+            "Retry-After, RetryInfo or the message",
             format!("{DELAY_SECONDS} s"),
             "absent",
         ),

@@ -282,8 +282,16 @@ fn function_is_called(probe: &LookUp) -> Observation {
     {
         return Observation::held(format!("the model called {FUNCTION}"));
     }
+    let mut names = probe.transcript.calls().map(|call| call.name.as_str());
+    let summary =
+        match names.find_map(|name| name.strip_suffix(FUNCTION).filter(|it| !it.is_empty())) {
+            Some(prefix) => format!(
+                "the function is called with `{prefix}` before its name, which a client must strip"
+            ),
+            None => "the function was never called for a parcel".into(),
+        };
     last_failure(&probe.transcript).unwrap_or_else(|| {
-        Observation::missed("the function was never called for a parcel").at(
+        Observation::missed(summary).at(
             "the reply",
             format!("a call of {FUNCTION}"),
             describe_last(&probe.transcript),

@@ -1,17 +1,19 @@
-//! In a dialect with no standard for it, finds how a result must be sent and whether turns chain.
-//! It feeds no check: the round trip is graded afterwards, on the route that it finds.
+//! In a dialect with no standard for it, finds how a result must be sent, the case of the tool's
+//! settings, and whether turns chain. It feeds no check: the round trip is graded afterwards, on the route that it finds.
 
 use loopproof_client::Purpose;
 use loopproof_runner::{Probe, Stage};
-use loopproof_wire::dialect::ResultForm;
+use loopproof_wire::dialect::{ResultForm, Spelling};
 
 use super::declaration::Declaration;
+use super::settings::carries_exclusions;
 use super::trip::click_and_answer;
 use crate::endpoint::prompts::say_yes;
 use crate::endpoint::{Builder, EndpointSubject, Need, Session};
 use crate::ids;
 
 struct Forms {
+    spelling: Spelling,
     result_form: ResultForm,
     only_follow_up_works: bool,
     /// Why turns cannot be chained, in a dialect that has chaining.
@@ -33,6 +35,7 @@ pub fn add_to(suite: &mut Builder, declaration: &Probe<Declaration>) {
 async fn find_forms(mut session: Session) -> Forms {
     session.purpose = Purpose::Trial;
     let mut forms = Forms {
+        spelling: find_case(session.fork()).await,
         result_form: session.route.encoding.result_form,
         only_follow_up_works: false,
         chaining_refusal: None,
@@ -56,6 +59,22 @@ async fn find_forms(mut session: Session) -> Forms {
     forms
 }
 
+/// A gateway that reads the settings from a function's parameters may know them in one case only.
+async fn find_case(mut session: Session) -> Spelling {
+    let found = session.route.encoding.spelling;
+    let is_open_choice =
+        found == Spelling::Function && session.setup.endpoint().pins.spelling.is_none();
+    if !is_open_choice || carries_exclusions(&mut session).await {
+        return found;
+    }
+    session.route.encoding.spelling = Spelling::SnakeFunction;
+    if carries_exclusions(&mut session).await {
+        Spelling::SnakeFunction
+    } else {
+        found
+    }
+}
+
 async fn try_chaining(session: &mut Session) -> Option<String> {
     session.route = session.route.chained(true);
     let mut conversation = say_yes(session);
@@ -73,6 +92,7 @@ async fn try_chaining(session: &mut Session) -> Option<String> {
 
 fn adopt(subject: &EndpointSubject, forms: &Forms) {
     let mut known = subject.known();
+    known.route.encoding.spelling = forms.spelling;
     known.route.encoding.result_form = forms.result_form;
     known.only_follow_up_works = forms.only_follow_up_works;
     if let Some(note) = &forms.chaining_refusal {

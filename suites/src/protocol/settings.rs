@@ -211,6 +211,12 @@ async fn send(mut session: Session, case: Case, accepted: Option<Arc<Exchange>>)
     sent
 }
 
+/// Whether the session's route carries a setting whose name is spelled differently in each case.
+pub async fn carries_exclusions(session: &mut Session) -> bool {
+    let [_, _, exclusions, ..] = CASES;
+    has_arrived(&*sample(session, exclusions, 0).await, exclusions)
+}
+
 /// Every second sample is a later turn, since some gateways keep a setting only in the first.
 async fn sample(session: &mut Session, case: Case, number: u32) -> Arc<Exchange> {
     let mut conversation = task(session, &[case]);
@@ -344,7 +350,7 @@ fn said_to_be_lacking(exchange: &Exchange, error: &ApiError) -> Observation {
     let route = &exchange.route;
     let family = Family::of(route.model()).or(route.answers_as.as_deref().and_then(Family::of));
     match family {
-        _ if error.mentions(gemini::NOT_IN_THIS_REGION) => Observation::missed(error),
+        _ if error.may_pass() => Observation::missed(error),
         Some(family) if family.takes_all_settings() => Observation::violated(format!(
             "the model is documented to take this setting, but it is refused: {error}"
         )),

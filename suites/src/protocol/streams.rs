@@ -94,7 +94,7 @@ fn bad_framing(exchange: &Exchange) -> Option<Observation> {
         return Some(Observation::violated(defect));
     }
     if let Some(defect) = shape.defects.first() {
-        return Some(Observation::violated(defect));
+        return Some(Observation::violated(defect).of_its_own_cause());
     }
     shape.quirks.first().map(Observation::deviated)
 }
@@ -198,7 +198,12 @@ fn is_array(exchange: &Exchange) -> Observation {
         .map_or("", |response| response.body.trim_start());
     match exchange.failure() {
         Some(failure) if failure.shows_nothing() => Observation::unproven(failure),
-        None if body.starts_with('[') => Observation::held("the stream is a JSON array"),
+        None if body.starts_with('[') => {
+            match exchange.stream.iter().flat_map(|it| &it.quirks).next() {
+                Some(quirk) => Observation::deviated(quirk),
+                None => Observation::held("the stream is a JSON array"),
+            }
+        }
         _ => Observation::deviated("without alt=sse the stream is not a JSON array")
             .at("body", "[{…", body)
             .unverified(),

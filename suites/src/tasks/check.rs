@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use loopproof_client::{Exchange, Failure};
+use loopproof_client::{Exchange, Failure, Pacer};
 use loopproof_core::agent::{Exit, Model};
 use loopproof_reports::text::count;
 use loopproof_reports::{Episode, Finding, Layer};
@@ -160,6 +160,10 @@ impl Model for SessionModel<'_> {
             topics.any(|topic| matches!(topic, Topic::Decision | Topic::Acknowledgement));
         self.last_exchange = Some(exchange.clone());
         exchange.reply.clone()
+    }
+
+    fn pacer(&self) -> Option<Arc<Pacer>> {
+        Some(self.session.setup.connection.pacer.clone())
     }
 }
 

@@ -4,6 +4,7 @@
 pub mod relay;
 
 use std::net::{SocketAddr, TcpListener};
+use std::time::Duration;
 
 use loopproof_client::secret::Key;
 use loopproof_client::{Address, Endpoint};
@@ -17,10 +18,14 @@ use loopproof_wire::dialect::Dialect;
 pub const WITHOUT_BROWSER: &[&str] = &["entry", "protocol"];
 /// As a list of dialects, it stands for all that the endpoint offers.
 pub const ALL_OFFERED: &[Dialect] = &[];
+/// What the pacer takes for a minute.
+pub const MINUTE: Duration = Duration::from_millis(600);
 
 pub fn endpoint(url: &str) -> Endpoint {
     let address = Address::parse(url).unwrap();
-    Endpoint::new(address, DEFAULT_MODEL, Key::new(DEFAULT_KEY).unwrap())
+    let mut endpoint = Endpoint::new(address, DEFAULT_MODEL, Key::new(DEFAULT_KEY).unwrap());
+    endpoint.pace.minute = MINUTE;
+    endpoint
 }
 
 pub fn faulty(faults: &[&str]) -> Config {

@@ -11,6 +11,7 @@ use axum::serve::ListenerExt;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
+use loopproof_mock_server::DEFAULT_KEY;
 use serde_json::json;
 use tokio::net::TcpListener;
 
@@ -73,6 +74,11 @@ pub fn refusal(status: u16, message: &str) -> Response {
     (status, [(header::RETRY_AFTER, "0")], axum::Json(body)).into_response()
 }
 
+/// A response with this status and body, and no header that asks for a wait.
+pub fn answer(status: u16, body: &str) -> Response {
+    (StatusCode::from_u16(status).unwrap(), body.to_owned()).into_response()
+}
+
 async fn pass_on(State(relay): State<Arc<Relay>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let body = to_bytes(body, usize::MAX).await.unwrap();
@@ -101,6 +107,12 @@ async fn forward(relay: &Relay, mut passing: Passing) -> Response {
     let mut request = Request::new(Body::from(passing.body));
     *request.method_mut() = passing.method;
     *request.uri_mut() = url.parse().unwrap();
+    let key = passing.headers.get("x-goog-api-key").cloned();
+    let key = key.filter(|key| key != DEFAULT_KEY);
     *request.headers_mut() = passing.headers;
-    relay.client.request(request).await.unwrap().into_response()
+    match relay.client.request(request).await {
+        Ok(response) => response.into_response(),
+        // As careless gateways do with a key of their own.
+        Err(error) => refusal(502, &format!("{error}, with the key {key:?}")),
+    }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
+use loopproof_client::Trust;
 use loopproof_core::agent::Budgets;
 use loopproof_core::guard::Environment;
 use loopproof_core::guard::Viewport;
@@ -12,7 +13,7 @@ use loopproof_mock_server::{DEFAULT_KEY, DEFAULT_MODEL};
 use loopproof_wire::dialect::Dialect;
 use url::Url;
 
-use super::parsers::{address, one_of, seconds, share};
+use super::parsers::{address, authorities, one_of, seconds, share};
 use super::shared::{DEFAULT_OUT, Filters, GateArgs, OutputArgs};
 
 #[derive(Args)]
@@ -75,6 +76,9 @@ pub struct DriveArgs {
     /// Use a running browser, at its DevTools address
     #[arg(long, value_name = "URL")]
     pub browser_url: Option<Url>,
+    /// Trust this certificate authority too, for the endpoint and the browser
+    #[arg(long, value_name = "FILE", value_parser = authorities)]
+    pub ca_cert: Option<Trust>,
     /// Send the key over plain HTTP to a host other than this one
     #[arg(long)]
     pub allow_http: bool,

@@ -1,6 +1,7 @@
 //! The flags that describe one endpoint.
 
 use std::net::SocketAddr;
+use std::num::NonZeroU32;
 
 use clap::Args;
 use loopproof_wire::dialect::{Auth, ResultForm, Spelling};
@@ -33,7 +34,10 @@ pub struct EndpointArgs {
     /// Add this JSON object's fields to each request
     #[arg(long, value_name = "JSON", requires = "url")]
     pub extra_body: Option<String>,
-    /// Pin how the key is sent
+    /// The most requests a minute that the key may send [default: learnt from 429s]
+    #[arg(long, value_name = "N", requires = "url")]
+    pub rpm: Option<NonZeroU32>,
+    /// Pin how the key is sent, or say that the gateway has no keys
     #[arg(long, requires = "url", value_parser = one_of::<Auth>())]
     pub auth: Option<Auth>,
     /// Pin how the tool is declared on OpenAI-style dialects

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use loopproof_client::{BadTrust, Trust};
 use strum::VariantArray;
 
 const LEAST_SECONDS: f64 = 0.001;
@@ -50,4 +51,8 @@ pub fn share(text: &str) -> Result<f64> {
         Ok(share @ 0.0..=1.0) => Ok(share),
         _ => bail!("give a number from 0 to 1"),
     }
+}
+
+pub fn authorities(file: &str) -> Result<Trust, BadTrust> {
+    Trust::read(file.as_ref())
 }

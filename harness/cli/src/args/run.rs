@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
+use loopproof_client::Trust;
 use loopproof_suites::ingredients::Recipe;
 use loopproof_suites::run::RunOptions;
 use loopproof_wire::dialect::Dialect;
 use url::Url;
 
 use super::endpoint::EndpointArgs;
-use super::parsers::{one_of, seconds};
+use super::parsers::{authorities, one_of, seconds};
 use super::shared::{Filters, OutputArgs};
 
 #[derive(Args)]
@@ -79,6 +80,9 @@ pub struct RunArgs {
     /// Use a running browser, at its DevTools address
     #[arg(long, value_name = "URL")]
     pub browser_url: Option<Url>,
+    /// Trust this certificate authority too, for the endpoint and the browser
+    #[arg(long, value_name = "FILE", value_parser = authorities)]
+    pub ca_cert: Option<Trust>,
 
     /// Conversations at a time [default: 4]
     #[arg(

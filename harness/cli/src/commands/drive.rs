@@ -40,7 +40,10 @@ pub async fn run(args: DriveArgs, redactor: &Redactor) -> Result<Exit> {
     };
     let interrupt = on_interrupt()?;
 
-    let browsers = Browsers::new(args.browser_url.clone());
+    let browsers = Browsers::new(
+        args.browser_url.clone(),
+        args.ca_cert.clone().unwrap_or_default(),
+    );
     let ending = match open_tab(&browsers, &args).await {
         Ok(tab) => drive(&args, &mut model, tab, &evidence, interrupt).await,
         Err(error) => Ending {
@@ -68,7 +71,8 @@ fn connect(args: &DriveArgs, redactor: &Redactor) -> Result<Connection> {
         allow_http: args.allow_http,
         ..EndpointArgs::default()
     };
-    let endpoint = endpoint::resolve(&given, Secrets::Required, redactor)?;
+    let mut endpoint = endpoint::resolve(&given, Secrets::Required, redactor)?;
+    endpoint.trust = args.ca_cert.clone().unwrap_or_default();
     Ok(Connection::new(endpoint, redactor.clone())?)
 }
 

@@ -11,13 +11,14 @@ use super::halt::Halt;
 use super::hooks::Hooks;
 use super::messages;
 use super::review::{Decision, Reviewer, SkipReason};
+use super::stopwatch::Stopwatch;
 use crate::browser::{BrowserError, Snapshot, Tab};
 use crate::guard::{Action, Assessment, Cleared};
 
 pub struct Executor<'a, A, H> {
     tab: &'a mut Tab,
     reviewer: Reviewer<'a, A>,
-    started: Instant,
+    stopwatch: Stopwatch,
     pub hooks: &'a mut H,
     pub account: Account,
     /// The page after the latest step.
@@ -32,11 +33,12 @@ impl<'a, A: Approver, H: Hooks> Executor<'a, A, H> {
         reviewer: Reviewer<'a, A>,
         hooks: &'a mut H,
         budgets: Budgets,
+        stopwatch: Stopwatch,
     ) -> Self {
         Self {
             tab,
             reviewer,
-            started: Instant::now(),
+            stopwatch,
             hooks,
             account: Account::new(budgets),
             page: Snapshot::default(),
@@ -47,7 +49,7 @@ impl<'a, A: Approver, H: Hooks> Executor<'a, A, H> {
     /// Counts one more request to the model, if the budgets allow it.
     pub fn begin_turn(&mut self) -> Result<(), Halt> {
         self.account
-            .begin_turn(self.started.elapsed())
+            .begin_turn(self.stopwatch.elapsed())
             .map_err(Halt::out_of_budget)
     }
 
@@ -94,7 +96,7 @@ impl<'a, A: Approver, H: Hooks> Executor<'a, A, H> {
             _ => Duration::ZERO,
         };
         self.account
-            .begin_step(self.started.elapsed(), wait)
+            .begin_step(self.stopwatch.elapsed(), wait)
             .map_err(Halt::out_of_budget)?;
 
         self.hooks.performing(step);

@@ -29,6 +29,7 @@ mod messages;
 mod model;
 mod review;
 mod run;
+mod stopwatch;
 
 pub use approval::{Approvals, Binding, Void};
 pub use approver::{Answer, Approver, Person, Question, Rule, Rules};

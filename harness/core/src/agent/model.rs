@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use loopproof_client::{Client, Connection, Failure, Route, SendOptions};
+use loopproof_client::{Client, Connection, Failure, Pacer, Route, SendOptions};
 use loopproof_wire::conversation::{Conversation, Reply};
 use loopproof_wire::dialect::Dialect;
 
@@ -13,6 +13,11 @@ pub trait Model: Send {
         &mut self,
         conversation: &Conversation,
     ) -> impl Future<Output = Result<Reply, Failure>> + Send;
+
+    /// What holds its requests back for a rate limit. Such waits are not the task's time.
+    fn pacer(&self) -> Option<Arc<Pacer>> {
+        None
+    }
 }
 
 /// An endpoint as a model. It takes the vendor SDK's own route, with no limit on requests.
@@ -38,5 +43,9 @@ impl Model for EndpointModel {
             .ask(&self.route, conversation, &options, &|_| ())
             .await;
         exchange.reply.clone()
+    }
+
+    fn pacer(&self) -> Option<Arc<Pacer>> {
+        Some(self.client.connection.pacer.clone())
     }
 }

@@ -14,6 +14,7 @@ use super::hooks::Hooks;
 use super::messages::{self, History, Output, UnusableReply};
 use super::model::Model;
 use super::review::Reviewer;
+use super::stopwatch::Stopwatch;
 use crate::browser::Tab;
 use crate::guard::{Assessment, Guard};
 use loopproof_client::Failure;
@@ -72,9 +73,10 @@ impl Loop {
         hooks: &mut impl Hooks,
     ) -> Ended {
         let reviewer = Reviewer::new(approver, self.approval_lifetime);
+        let stopwatch = Stopwatch::start(model.pacer());
         let mut run = Run {
             settings: self,
-            executor: Executor::new(tab, reviewer, hooks, self.budgets),
+            executor: Executor::new(tab, reviewer, hooks, self.budgets, stopwatch.clone()),
             steps: Vec::new(),
         };
         let halt = tokio::select! {
@@ -82,7 +84,7 @@ impl Loop {
                 Ok(last_words) => Halt::new(Exit::Finished, last_words),
                 Err(halt) => halt,
             },
-            () = tokio::time::sleep(self.budgets.time()) => Halt::out_of_budget(Exit::TimeBudget),
+            () = stopwatch.reaches(self.budgets.time()) => Halt::out_of_budget(Exit::TimeBudget),
             () = self.interrupt.cancelled() => {
                 Halt::new(Exit::Interrupted, "the run was interrupted")
             }

@@ -13,6 +13,7 @@ use super::launch::Process;
 use super::options::TabOptions;
 use super::socket::Socket;
 use super::tab::Tab;
+use loopproof_client::Trust;
 use loopproof_wire::json::text;
 
 /// One Chromium, in which any number of tabs can be open at once without sharing anything.
@@ -26,7 +27,12 @@ pub struct Browser {
 impl Browser {
     /// Starts the browser that `LOOPPROOF_BROWSER` names, or else the first one found.
     pub async fn launch() -> Result<Self, BrowserError> {
-        let (mut process, pipe) = Process::start()?;
+        Self::launch_trusting(&Trust::default()).await
+    }
+
+    /// The same, for sites whose certificates come from the user's own authorities.
+    pub async fn launch_trusting(trust: &Trust) -> Result<Self, BrowserError> {
+        let (mut process, pipe) = Process::start(trust)?;
         let connection = Connection::start(Socket::over_pipe(pipe));
         match handshake(&connection.channel).await {
             Ok(user_agent) => Ok(Self::new(connection, Some(process), &user_agent)),
@@ -34,9 +40,14 @@ impl Browser {
         }
     }
 
-    /// Uses a running browser, given its `ws://` DevTools address or its `http://host:port`.
+    /// Uses a running browser, given its DevTools address or the origin of its HTTP server.
     pub async fn connect(address: &Url) -> Result<Self, BrowserError> {
-        let connection = Connection::start(Socket::over_websocket(address).await?);
+        Self::connect_trusting(address, &Trust::default()).await
+    }
+
+    /// `trust` is for the way to the browser. Which sites the browser trusts is its own matter.
+    pub async fn connect_trusting(address: &Url, trust: &Trust) -> Result<Self, BrowserError> {
+        let connection = Connection::start(Socket::over_websocket(address, trust).await?);
         let user_agent = handshake(&connection.channel).await?;
         Ok(Self::new(connection, None, &user_agent))
     }

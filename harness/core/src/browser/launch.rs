@@ -11,10 +11,12 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use command_fds::{CommandFdExt, FdMapping};
+use loopproof_client::Trust;
 use rustix::process::{Pid, Signal, WaitOptions, geteuid, kill_process_group, waitpgid};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
+use super::authorities;
 use super::error::BrowserError;
 
 /// The headless shell comes first: it starts and steps about twice as fast.
@@ -92,19 +94,24 @@ pub struct Process {
 
 impl Process {
     /// Returns the process and our end of its DevTools pipe.
-    pub fn start() -> Result<(Self, tokio::net::UnixStream), BrowserError> {
+    pub fn start(trust: &Trust) -> Result<(Self, tokio::net::UnixStream), BrowserError> {
         let executable = find_executable()?;
-        Self::spawn(&executable).map_err(|error| {
+        Self::spawn(&executable, trust).map_err(|error| {
             BrowserError::Unavailable(format!("cannot start {}: {error}", executable.display()))
         })
     }
 
-    fn spawn(executable: &Path) -> io::Result<(Self, tokio::net::UnixStream)> {
+    fn spawn(executable: &Path, trust: &Trust) -> io::Result<(Self, tokio::net::UnixStream)> {
         let profile = tempfile::Builder::new()
             .prefix("loopproof-browser-")
             .tempdir()?;
         let (our_end, browser_end) = UnixStream::pair()?;
-        let child = command(executable, profile.path(), &browser_end)?.spawn()?;
+        let mut command = command(executable, profile.path(), &browser_end)?;
+        if !trust.authorities.is_empty() {
+            authorities::install(trust, profile.path())?;
+            command.env("HOME", profile.path());
+        }
+        let child = command.spawn()?;
         let process = Self {
             group: child.id().and_then(|id| Pid::from_raw(id as i32)),
             child,

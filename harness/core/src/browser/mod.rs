@@ -9,6 +9,7 @@
 //!    it, `capture` takes its screenshots, and `input` turns actions into commands.
 //! 3. [`Tab`], and the [`Browser`] that `launch` starts.
 
+mod authorities;
 mod capture;
 mod channel;
 mod chromium;

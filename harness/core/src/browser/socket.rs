@@ -8,13 +8,14 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::sync::mpsc;
-use tokio_tungstenite::connect_async_with_config;
 use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::{Connector, connect_async_tls_with_config};
 use url::Url;
 
 use super::channel::COMMAND_DEADLINE;
 use super::error::BrowserError;
 use loopproof_client::http::{Http, HttpRequest};
+use loopproof_client::{Trust, network_error};
 
 /// Large enough to take most screenshots in one read.
 const PIPE_BUFFER_BYTES: usize = 256 * 1024;
@@ -57,19 +58,23 @@ impl Socket {
         }
     }
 
-    /// `address` is the browser's `ws://` DevTools address, or its `http://host:port`.
-    pub async fn over_websocket(address: &Url) -> Result<Self, BrowserError> {
+    /// `address` is the browser's DevTools address, or the origin of its HTTP server.
+    pub async fn over_websocket(address: &Url, trust: &Trust) -> Result<Self, BrowserError> {
         let socket_url = if address.scheme().starts_with("http") {
-            ask_for_socket_url(address).await?
+            ask_for_socket_url(address, trust).await?
         } else {
             address.to_string()
         };
+        let mut connector = None;
+        if socket_url.starts_with("wss:") {
+            connector = Some(Connector::Rustls(trust.tls().map_err(cannot_reach)?.into()));
+        }
         let disable_nagle = true;
-        let connecting = connect_async_with_config(socket_url, None, disable_nagle);
+        let connecting = connect_async_tls_with_config(socket_url, None, disable_nagle, connector);
         let (socket, _response) = tokio::time::timeout(COMMAND_DEADLINE, connecting)
             .await
             .map_err(cannot_reach)?
-            .map_err(cannot_reach)?;
+            .map_err(|error| cannot_reach(network_error::explain(&error)))?;
         let (mut writer, reader) = socket.split();
 
         let (outgoing, mut queue) = mpsc::unbounded_channel::<String>();
@@ -97,9 +102,9 @@ impl Socket {
 }
 
 /// Asks a browser's HTTP server for its DevTools address.
-async fn ask_for_socket_url(address: &Url) -> Result<String, BrowserError> {
+async fn ask_for_socket_url(address: &Url, trust: &Trust) -> Result<String, BrowserError> {
     let url = address.join("/json/version").map_err(cannot_reach)?;
-    let body = http_get(url).await?;
+    let body = http_get(url, trust).await?;
     if let Ok(version) = serde_json::from_str::<Value>(&body)
         && let Some(socket_url) = version["webSocketDebuggerUrl"].as_str()
     {
@@ -108,8 +113,8 @@ async fn ask_for_socket_url(address: &Url) -> Result<String, BrowserError> {
     Err(cannot_reach("its /json/version names no DevTools address"))
 }
 
-async fn http_get(url: Url) -> Result<String, BrowserError> {
-    let http = Http::new(&url).map_err(cannot_reach)?;
+async fn http_get(url: Url, trust: &Trust) -> Result<String, BrowserError> {
+    let http = Http::new(&url, trust).map_err(cannot_reach)?;
     let request = HttpRequest {
         url,
         headers: Default::default(),

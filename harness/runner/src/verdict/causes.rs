@@ -30,7 +30,7 @@ pub fn point_to_roots(decisions: &mut [Decision]) {
         if !matches!(decision.verdict, Verdict::Pass | Verdict::Warn) {
             let cause = Cause {
                 verdict: decision.verdict,
-                next: decision.root,
+                next: decision.root.filter(|root| *root != decision.check),
             };
             causes.insert(decision.check, cause);
         }
@@ -40,7 +40,7 @@ pub fn point_to_roots(decisions: &mut [Decision]) {
         // A failure is never hidden behind a cause that is merely unproven.
         decision.root = root.filter(|root| {
             let verdict = causes[root].verdict;
-            verdict >= decision.verdict || verdict == Verdict::Skipped
+            *root != decision.check && (verdict >= decision.verdict || verdict == Verdict::Skipped)
         });
     }
 }

@@ -37,7 +37,8 @@ impl<'a> Reading<'a> {
 
     /// `cause` is the check that saw the first difference which derailed the sample's conversation.
     pub fn explain(&mut self, cause: CheckId) {
-        let is_exact = matches!(self.sample.origin, Origin::Difference { .. });
+        let is_exact = matches!(self.sample.origin, Origin::Difference { .. })
+            || self.sample.observation.has_own_cause;
         if self.seen.is_setback() && !is_exact {
             self.because = (cause != self.sample.check).then_some(cause);
         }

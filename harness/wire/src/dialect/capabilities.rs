@@ -9,8 +9,6 @@ pub struct Capabilities {
     pub name: &'static str,
     /// Where the dialect may be found under an endpoint's prefix, the most likely first.
     pub base_paths: &'static [&'static str],
-    /// The same, under Vertex's `/projects/P/locations/L`.
-    pub vertex_path: &'static str,
     /// The last segments of the base paths that the vendor's SDKs choose between, if they do.
     pub api_versions: Option<[&'static str; 2]>,
     /// How the vendor's SDK sends the key.
@@ -70,6 +68,8 @@ pub enum Auth {
     Bearer,
     /// `?key=`.
     Query,
+    /// No key is sent, for a gateway that has none.
+    None,
 }
 
 impl Capabilities {
@@ -77,7 +77,6 @@ impl Capabilities {
     pub(super) const GEMINI: Self = Self {
         name: "gemini",
         base_paths: &["/v1beta", "/v1"],
-        vertex_path: "",
         api_versions: Some(["v1", "v1beta"]),
         sdk_auth: Auth::Header,
         other_auths: &[Auth::Bearer, Auth::Query],
@@ -100,7 +99,6 @@ impl Capabilities {
     pub(super) const OPENAI_STYLE: Self = Self {
         name: "openai",
         base_paths: &["/v1", "/v1beta/openai", ""],
-        vertex_path: "/endpoints/openapi",
         api_versions: None,
         sdk_auth: Auth::Bearer,
         other_auths: &[],

@@ -43,6 +43,8 @@ pub enum Spelling {
     Snake,
     /// A function named `computer_use` whose parameters are the settings.
     Function,
+    /// The same, with the settings in snake case. It is tried only where `Function` yields actions.
+    SnakeFunction,
     /// Gemini's own `tools` under `extra_body`. An escape hatch, graded only when pinned.
     ExtraBody,
 }
@@ -62,10 +64,10 @@ pub enum ResultForm {
 }
 
 impl Spelling {
-    /// All but the escape hatch.
+    /// Those to try until one yields an action.
     pub fn ordinary() -> Vec<Self> {
         let mut spellings = Self::VARIANTS.to_vec();
-        spellings.retain(|spelling| *spelling != Self::ExtraBody);
+        spellings.retain(|spelling| !matches!(spelling, Self::SnakeFunction | Self::ExtraBody));
         spellings
     }
 }

@@ -48,13 +48,14 @@ fn tool_entry(
     spelling: Spelling,
     wrap: fn(&Function) -> Value,
 ) -> Option<Value> {
-    let settings = declarations::protobuf_settings(tool, spelling == Spelling::Snake);
+    let is_snake_case = matches!(spelling, Spelling::Snake | Spelling::SnakeFunction);
+    let settings = declarations::protobuf_settings(tool, is_snake_case);
     let entry = match spelling {
         Spelling::Typed => declarations::typed_tool(tool),
         Spelling::Gemini => json!({"computerUse": settings}),
         Spelling::TypedGemini => json!({"type": "computerUse", "computerUse": settings}),
         Spelling::Snake => json!({"computer_use": settings}),
-        Spelling::Function => wrap(&Function {
+        Spelling::Function | Spelling::SnakeFunction => wrap(&Function {
             name: TOOL_NAME.into(),
             description: "Computer Use".into(),
             parameters: settings,

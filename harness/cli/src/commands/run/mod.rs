@@ -128,6 +128,10 @@ fn options(
         interrupt: on_interrupt()?,
         ..RunOptions::new(settings)
     };
+    // The bundled site has no certificate, so a browser that is started for it needs no authority.
+    if uses_own_site || args.browser_url.is_some() {
+        options.browser_trust = args.ca_cert.clone().unwrap_or_default();
+    }
     if let Some(silence) = args.silence {
         options.silence = silence;
     }

@@ -158,6 +158,7 @@ impl Builder<'_> {
             Secrets::Required
         };
         let mut endpoint = endpoint::resolve(given, secrets, self.redactor)?;
+        endpoint.trust = self.args.ca_cert.clone().unwrap_or_default();
         if let Some(timeout) = settings::timeout(self.args, &self.config.run) {
             endpoint.deadline = timeout;
         }

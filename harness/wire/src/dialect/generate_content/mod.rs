@@ -13,11 +13,12 @@ use crate::conversation::{Conversation, Decoded, Reply, Request};
 
 const CAPABILITIES: Capabilities = Capabilities {
     name: "generate-content",
-    vertex_path: "/publishers/google",
     thinking: Some(Thinking {
         budget: "generationConfig.thinkingConfig.thinkingBudget",
         level: "generationConfig.thinkingConfig.thinkingLevel",
     }),
+    // The last is Vertex's express mode.
+    base_paths: &["/v1beta", "/v1", "/v1/publishers/google"],
     has_two_key_cases: true,
     has_array_streams: true,
     ..Capabilities::GEMINI

@@ -60,6 +60,11 @@ pub fn reply(body: &Value) -> Result<Decoded<Reply>, DecodeError> {
         return Err(DecodeError::Shape("no `status` and `steps`"));
     }
 
+    let reason = match json::filled(&body["errors"][0]["message"]) {
+        Some(why) => format!("{status}: {why}"),
+        None => status.to_owned(),
+    };
+
     let reader = Reader::new(body);
     let body = reader.root();
     let mut decoding = Decoding::default();
@@ -75,7 +80,7 @@ pub fn reply(body: &Value) -> Result<Decoded<Reply>, DecodeError> {
     let mut reply = Reply {
         model: body.get("model").take_filled(),
         ending: ending(status),
-        reason: status.to_owned(),
+        reason,
         usage: decoding::read_usage(
             &body.get("usage"),
             &["total_input_tokens", "total_tool_use_tokens"],
