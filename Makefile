@@ -12,7 +12,7 @@ run: browser
 	cargo run --release --locked -- run $(ARGS)
 
 test: browser $(TOOLS)/python/ready $(TOOLS)/litellm-1.108.22/ready $(TOOLS)/node/ready
-	.ci/install nginx openssl
+	.ci/install nginx openssl certutil
 	cargo test --workspace --locked
 	$(if $(LOOPPROOF_TRAFFIC),cargo test --workspace --locked --test recordings -- --ignored)
 	$(PYTHON)/pytest -q -p no:cacheprovider $(INTEROP)/tests
@@ -48,7 +48,8 @@ bench: release browser $(TOOLS)/bench-python/ready $(TOOLS)/bench-node/ready
 	$(RELEASE) $(TOOLS)/bench-python/bin/python -m bench $(ARGS)
 
 # Prints the table of docs/compatibility.md.
-compatibility: release browser $(TOOLS)/litellm-1.108.22/ready $(TOOLS)/litellm-1.80.17/ready
+compatibility: release browser $(TOOLS)/litellm-1.108.22/ready $(TOOLS)/litellm-1.80.17/ready \
+		$(TOOLS)/mlflow-3.19.0/ready $(TOOLS)/node/ready
 	.ci/install nginx
 	$(RELEASE) python3 -m compatibility
 
@@ -81,6 +82,9 @@ $(TOOLS)/bench-python/ready: $(INTEROP)/bench/requirements.txt | $(UV)
 
 $(TOOLS)/litellm-%/ready: | $(UV)
 	$(call python_environment,'litellm[proxy]==$*')
+
+$(TOOLS)/mlflow-%/ready: | $(UV)
+	$(call python_environment,'mlflow[gateway]==$*')
 
 $(TOOLS)/node/ready: $(INTEROP)/tests/package.json
 $(TOOLS)/bench-node/ready: $(INTEROP)/bench/package.json

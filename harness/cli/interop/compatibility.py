@@ -6,6 +6,8 @@ from common import gateways
 from common.runs import Json, root_causes
 
 HEADER = ["Gateway", "Dialect", "Entry", "Protocol", "Loop", "Root causes"]
+# Generated conversations take most of a minute for each dialect that is translated.
+PLAIN = ["--skip", "protocol/content"]
 
 
 def main() -> None:
@@ -16,7 +18,16 @@ def main() -> None:
     print_gateway("nginx, stock", gateways.measure_nginx(tuned=False))
     for version in [gateways.NEWER_LITELLM, gateways.OLDER_LITELLM]:
         with gateways.litellm(version) as litellm:
-            print_gateway(f"LiteLLM {version}", gateways.measure_litellm(litellm))
+            print_gateway(
+                f"LiteLLM {version}", gateways.measure_litellm(litellm, *PLAIN)
+            )
+    with gateways.portkey() as portkey:
+        chat = gateways.measure_portkey(portkey, "--dialect", "openai-chat", *PLAIN)
+        print_gateway("Portkey 1.15.2", chat)
+    with gateways.mlflow() as mlflow:
+        print_gateway(
+            f"MLflow {gateways.MLFLOW}", gateways.measure_mlflow(mlflow, *PLAIN)
+        )
 
 
 def print_gateway(name: str, targets: gateways.Targets) -> None:

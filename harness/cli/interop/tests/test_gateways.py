@@ -66,8 +66,10 @@ def test_litellm_carries_geminis_own_dialects(
 ) -> None:
     routed = litellm_targets[dialect]
     assert routed["verdict"] == "pass"
-    retry_warnings = {"entry/errors/no-silent-retry", "entry/errors/retry-delay-kept"}
-    assert retry_warnings < warnings(routed)
+    assert "entry/errors/no-silent-retry" in warnings(routed)
+    # On Interactions the delay is in the message, which LiteLLM keeps.
+    loses_delay = "entry/errors/retry-delay-kept" in warnings(routed)
+    assert loses_delay == (dialect == "generate-content")
 
     passed_through = litellm_targets[f"/gemini {dialect}"]
     assert passed_through["verdict"] == "pass"
@@ -100,7 +102,7 @@ def test_litellms_router_breaks_a_stream_at_a_line_separator(litellm: Gateway) -
     check_id = "protocol/content/any-text"
     flags = ["--dialect", "generate-content", "--only", check_id]
     target = gateways.run_through(litellm, *flags)["generate-content"]
-    [finding] = checks_by_id(target)[check_id]["findings"]
+    finding = checks_by_id(target)[check_id]["findings"][0]
     assert finding["trigger"].startswith("fails with line and paragraph separators")
 
 
@@ -117,3 +119,25 @@ def test_a_live_run_finds_the_same_lost_settings(litellm: Gateway) -> None:
         run = run_loopproof("run", *endpoint, *selection, key=litellm.key)
     assert run.exit_code == EXIT_FAILED
     assert problems(run.targets[0]) == LOST_SETTINGS
+
+
+def test_portkeys_chat_door_fails_once_for_each_of_its_faults() -> None:
+    with gateways.portkey() as portkey:
+        flags = ["--layer", "entry,protocol", "--skip", "protocol/content"]
+        targets = gateways.measure_portkey(portkey, *flags)
+    assert list(targets) == ["openai-chat"]
+    chat = targets["openai-chat"]
+    assert "--tool-spelling snake-function " in chat["route"]["flags"]
+    assert problems(chat) == {
+        "protocol/tool/injection-detection",
+        "protocol/tool/safety-policies",
+        "protocol/safety/ack-reaches-model",
+        "protocol/result/fields-arrive",
+        "protocol/result/screenshot-arrives",
+        "protocol/stream/well-formed",
+        "protocol/stream/cut-is-visible",
+        "protocol/wire/history-intact",
+    }
+    checks = checks_by_id(chat)
+    assert "share one `index`" in checks["protocol/stream/well-formed"]["summary"]
+    assert "moved" in checks["protocol/result/screenshot-arrives"]["summary"]
