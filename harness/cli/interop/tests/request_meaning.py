@@ -40,7 +40,7 @@ def issued_values(value: Any, key: str = "", parent: str = "") -> Placeholders:
     elif isinstance(value, list):
         for item in value:
             found |= issued_values(item, key)
-    elif ISSUED_KEY.search(key):
+    elif isinstance(value, str) and ISSUED_KEY.search(key):
         found[value.translate(URL_SAFE_BASE64)] = f"<{parent}.{key}>"
     return found
 

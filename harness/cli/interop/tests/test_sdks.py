@@ -15,9 +15,8 @@ from tests.request_meaning import meanings
 from tests.sdk_clients import Outcome, Scenario, play_in_node, play_in_python
 
 # These find things in a request's JSON text, whatever its dialect.
-PROMPT = re.compile(
-    r'"(The terminal has the focus|The payment form is filled in)(\\.|[^"])*"'
-)
+PROMPT = re.compile(r'"My order number is \w+\. The payment form(\\.|[^"])*"')
+RESULT_URL = re.compile(r"https://shop\.example/page/\w+")
 PNG_IN_BASE64 = re.compile(r"iVBORw0KGgo[\w+/=-]+")
 ACKNOWLEDGEMENT = re.compile(r'acknowledgement\\?": ?true')
 
@@ -79,6 +78,14 @@ def is_streamed(entry: Json) -> bool:
     return entry["request"].get("stream", False)
 
 
+def is_in_the_sdks_mode(entry: Json, case: Case) -> bool:
+    """Only the Interactions SDKs chain their turns unless they are told to."""
+    is_stored = entry["request"].get("store", True)
+    is_stateless = "chat" in case.dialect or "generate" in case.dialect or not is_stored
+    chains = case.dialect == "interactions"
+    return is_streamed(entry) == case.stream and is_stateless != chains
+
+
 def asks_for_confirmation(entry: Json) -> bool:
     return "require_confirmation" in json.dumps(entry["reply"])
 
@@ -97,7 +104,8 @@ def our_journal(mock_url: str, dialect: str) -> list[Json]:
     take_journal(mock_url)
     endpoint = ["--url", base_url(mock_url, dialect), "--model", MODEL]
     selection = ["--dialect", dialect, "--only", "protocol/safety/ack-reaches-model"]
-    run = run_loopproof("run", *endpoint, *selection, "--seed", "1")
+    # With one conversation at a time, each result follows its own call in the journal.
+    run = run_loopproof("run", *endpoint, *selection, "--seed", "1", "--jobs", "1")
     assert run.exit_code == EXIT_PASSED, run.terminal
     return take_journal(mock_url)
 
@@ -112,9 +120,10 @@ def mock_url() -> Iterator[str]:
 def played(request: pytest.FixtureRequest, mock_url: str) -> Played:
     case: Case = request.param
     journal = our_journal(mock_url, case.dialect)
-    ours = [entry for entry in journal if is_streamed(entry) == case.stream]
-    opening = next(entry for entry in ours if asks_for_confirmation(entry))
-    [acknowledging] = [entry for entry in ours if acknowledges(entry)]
+    ours = [entry for entry in journal if is_in_the_sdks_mode(entry, case)]
+    # The journal keeps only the latest requests, so the last conversation is taken.
+    opening = [entry for entry in ours if asks_for_confirmation(entry)][-1]
+    acknowledging = [entry for entry in ours if acknowledges(entry)][-1]
 
     # The SDK is given the words and pictures that loopproof sent.
     scenario = Scenario(
@@ -122,10 +131,10 @@ def played(request: pytest.FixtureRequest, mock_url: str) -> Played:
         url=base_url(mock_url, case.dialect),
         stream=case.stream,
         prompt=json.loads(PROMPT.search(request_text(opening))[0]),
-        environment="desktop" if case.stream else "browser",
+        environment="browser",
         image_before=last_image(opening),
         image_after=last_image(acknowledging),
-        result={"url": "https://shop.example/setup"},
+        result={"url": RESULT_URL.search(request_text(acknowledging))[0]},
     )
     take_journal(mock_url)
     outcome = PLAYERS[case.language](scenario)
