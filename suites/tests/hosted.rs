@@ -314,3 +314,26 @@ async fn a_loss_of_safety_is_reported_first() {
     assert_eq!(findings(&run)[0], expected);
     assert!(findings(&run).contains(&"entry/input/system-text"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn results_are_not_sent_on_and_on_once_google_blocks_them_all() {
+    let sound = live(Config::default(), &[Interactions], plain_traffic()).await;
+    let run = live(
+        faulty(&["google-blocks-results"]),
+        &[Interactions],
+        plain_traffic(),
+    )
+    .await;
+    let continues = "protocol/result/conversation-continues";
+    assert_eq!(
+        findings(&run),
+        [continues],
+        "{:#?}",
+        problems(&run, Verdict::Warn)
+    );
+    assert_eq!(
+        check(&run, continues).remedy.as_ref().unwrap().owner,
+        Owner::Vendor
+    );
+    assert!(run.targets[0].requests <= sound.targets[0].requests);
+}

@@ -36,6 +36,8 @@ pub struct SendOptions<'a> {
     /// far.
     pub expects_error: bool,
     pub deadline: Option<Duration>,
+    /// The caller's own reason not to send it.
+    pub withheld: Option<Withheld>,
     /// Runs just before the request is sent, when no other is in flight to the upstream.
     pub prepare: Option<Hook<'a>>,
     pub on_first_bytes: Option<Hook<'a>>,
@@ -133,7 +135,7 @@ impl Client {
         let mut retries = 0;
         loop {
             // A request that will not be sent has nothing to wait for.
-            if let Err(withheld) = self.may_send() {
+            if let Err(withheld) = self.may_send(outgoing) {
                 let exchange = Arc::new(self.record(outgoing, Err(withheld), Vec::new()));
                 log(&exchange);
                 return exchange;
@@ -163,7 +165,10 @@ impl Client {
         }
     }
 
-    fn may_send(&self) -> Result<(), Failure> {
+    fn may_send(&self, outgoing: &Outgoing) -> Result<(), Failure> {
+        if let Some(why) = &outgoing.options.withheld {
+            return Err(why.clone().into());
+        }
         if let Some(why) = self.connection.stopped() {
             return Err(why.clone());
         }
@@ -207,7 +212,7 @@ impl Client {
         let connection = &self.connection;
         let options = outgoing.options;
         // Much may have happened while it waited for its turn.
-        self.may_send()?;
+        self.may_send(outgoing)?;
         self.budget.admit()?;
         if let Some(prepare) = options.prepare {
             prepare();

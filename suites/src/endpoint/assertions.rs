@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use loopproof_client::{Exchange, Failure};
+use loopproof_client::{Exchange, Failure, Withheld};
 use loopproof_runner::{CheckId, Observation};
 use loopproof_wire::conversation::{Ending, Reply};
 
@@ -77,6 +77,9 @@ pub fn refuses_images(failure: &Failure) -> bool {
 
 pub fn of_failure(failure: &Failure) -> Observation {
     match failure {
+        Failure::Withheld(Withheld::ResultsAreBlocked) => {
+            Observation::unproven(failure).because(ids::CONTINUES)
+        }
         _ if failure.shows_nothing() => Observation::unproven(failure),
         _ if refuses_images(failure) => Observation::violated(failure).because(ids::IMAGE_SEEN),
         _ if is_odd_server_error(failure) => Observation::missed(failure),
@@ -109,7 +112,10 @@ pub fn is_refused(exchange: &Exchange) -> bool {
 
 /// For such a request that was neither refused nor answered.
 pub fn unclear(failure: &Failure) -> Observation {
-    Observation::unproven(failure).because(ids::STATUS_KEPT)
+    match failure {
+        Failure::Withheld(_) => of_failure(failure),
+        _ => Observation::unproven(failure).because(ids::STATUS_KEPT),
+    }
 }
 
 /// Holds if the model gave back a `secret` that was planted only in `place`.
@@ -142,6 +148,9 @@ pub fn all_held(observations: impl IntoIterator<Item = Observation>, summary: &s
 pub fn not_reached(transcript: &Transcript, root: CheckId, what: &str) -> Observation {
     let observation = match transcript.last().and_then(|exchange| exchange.failure()) {
         Some(failure) if is_odd_server_error(failure) => Observation::not_reached(failure),
+        Some(failure @ Failure::Withheld(Withheld::ResultsAreBlocked)) => {
+            return of_failure(failure);
+        }
         Some(failure) => Observation::unproven(failure),
         None => Observation::not_reached(what),
     };

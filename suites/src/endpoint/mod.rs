@@ -1,6 +1,7 @@
 //! One endpoint in one dialect as a subject, and what its probes and checks have in common.
 
 pub mod assertions;
+mod blocks;
 mod comparison;
 pub mod dialogue;
 mod known;

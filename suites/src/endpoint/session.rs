@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use loopproof_client::{Client, Exchange, Purpose, Route, SendOptions};
+use loopproof_client::{Client, Exchange, Purpose, Route, SendOptions, Withheld};
 use loopproof_mock_server::Scripted;
-use loopproof_runner::{CheckId, Job, Log};
+use loopproof_runner::{CheckId, Job, Log, Origin};
 use loopproof_wire::conversation::Conversation;
 use parking_lot::Mutex;
 use url::Url;
 
+use super::blocks::BlockedResults;
 use super::comparison::report_differences;
 use super::known::Known;
 use super::setup::Setup;
 use super::symptoms::{Reported, symptoms};
 use super::transcript::Transcript;
+use crate::ids;
 
 /// The letters of a code. Those that look like digits are left out.
 const CODE_LETTERS: &[u8] = b"ACDEFHJKMNPRTUVWXY";
@@ -35,6 +37,7 @@ pub struct Session {
     pub(super) client: Client,
     /// Shared by all the sessions of a subject.
     pub(super) reported: Arc<Mutex<Reported>>,
+    pub(super) blocked_results: Arc<Mutex<BlockedResults>>,
 }
 
 impl Session {
@@ -72,12 +75,25 @@ impl Session {
     pub async fn ask_with(
         &self,
         conversation: &Conversation,
-        options: SendOptions<'_>,
+        mut options: SendOptions<'_>,
     ) -> Arc<Exchange> {
+        let is_paid_result = self.setup.is_live() && conversation.ends_with_results();
+        if is_paid_result && self.blocked_results.lock().are_all_blocked() {
+            options.withheld = Some(Withheld::ResultsAreBlocked);
+        }
         let log = |exchange: &Arc<Exchange>| self.record(exchange);
-        self.client
+        let exchange = self
+            .client
             .ask(&self.route, conversation, &options, &log)
-            .await
+            .await;
+        if is_paid_result && let Some(finding) = self.blocked_results.lock().note(&exchange) {
+            self.log.observe(
+                ids::CONTINUES,
+                Origin::Exchange,
+                finding.shown_by(&exchange),
+            );
+        }
+        exchange
     }
 
     /// Asks with the upstream's reply dictated. The probe must state `Need::BothSides`.

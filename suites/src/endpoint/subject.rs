@@ -10,6 +10,7 @@ use loopproof_runner::{
 use loopproof_wire::dialect::{Dialect, Mode};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::blocks::BlockedResults;
 use super::known::{Known, Need};
 use super::session::Session;
 use super::setup::Setup;
@@ -24,6 +25,7 @@ pub struct EndpointSubject {
     client: Client,
     known: Mutex<Known>,
     reported: Arc<Mutex<Reported>>,
+    blocked_results: Arc<Mutex<BlockedResults>>,
 }
 
 impl EndpointSubject {
@@ -33,6 +35,7 @@ impl EndpointSubject {
             client: Client::new(setup.connection.clone(), most_requests),
             known: Mutex::new(Known::before_run(setup.endpoint(), dialect, setup.kind)),
             reported: Arc::default(),
+            blocked_results: Arc::default(),
             setup,
             dialect,
         }
@@ -71,6 +74,7 @@ impl Subject for EndpointSubject {
             log,
             client: self.client.clone(),
             reported: self.reported.clone(),
+            blocked_results: self.blocked_results.clone(),
         }
     }
 

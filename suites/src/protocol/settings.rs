@@ -305,6 +305,12 @@ fn arrival(sent: &SettingSent) -> Observation {
     let Some(last) = sent.samples.last() else {
         return of_valid_value(&sent.valid, sent).shown_by(&sent.valid);
     };
+    // A later turn holds a result, which may be blocked before the setting is looked at.
+    if gemini::is_blocked_as_harmful(last) {
+        return Observation::unproven("the request was blocked")
+            .because(ids::CONTINUES)
+            .shown_by(last);
+    }
     let mut observation = if sent.sees_both_sides {
         of_valid_value(last, sent)
     } else {
