@@ -95,7 +95,9 @@ def run_case(case: Case) -> Run:
         servers.reserved_port() as upstream,
         servers.mock("--forward", servers.local_url(upstream), *fault) as gateway,
     ):
-        return run_against(gateway.url, case, "--upstream", str(upstream))
+        # Generated conversations would make each of these runs twenty times as long.
+        flags = ["--upstream", str(upstream), "--skip", "protocol/content"]
+        return run_against(gateway.url, case, *flags)
 
 
 def run_against(url: str, case: Case, *flags: str) -> Run:

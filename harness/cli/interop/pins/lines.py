@@ -15,6 +15,7 @@ HEADER = """\
 #
 # `correct` is the mock with no fault, and `agent` is our loop under `loopproof agent`.
 # They list every check. A fault lists only the checks that differ from `correct`.
+# Through runs leave `protocol/content` out, which `cargo test` covers.
 """
 
 
