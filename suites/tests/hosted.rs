@@ -337,3 +337,14 @@ async fn results_are_not_sent_on_and_on_once_google_blocks_them_all() {
     );
     assert!(run.targets[0].requests <= sound.targets[0].requests);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_relay_that_fails_on_every_result_does_not_use_up_the_budget() {
+    let faults = faulty(&["tool-result-shape-rejected"]);
+    let run = live(faults, &[OpenaiChat], plain_traffic()).await;
+    assert_eq!(findings(&run)[0], "protocol/result/conversation-continues");
+    assert_eq!(
+        check(&run, "entry/auth/wrong-key-refused").verdict,
+        Verdict::Pass
+    );
+}

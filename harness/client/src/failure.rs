@@ -42,7 +42,7 @@ pub enum Withheld {
     Silence(Duration),
     #[error("the endpoint asks for more waiting than a run allows: {0}")]
     Waiting(String),
-    #[error("every result so far was blocked, so more would only cost money")]
+    #[error("every result so far has failed, so more would only cost money")]
     ResultsAreBlocked,
 }
 

@@ -1,11 +1,12 @@
-//! Notices when Google blocks every result as harmful, which its Interactions API is reported to do.
+//! Notices when every result is blocked as harmful, as Google's Interactions API is reported to do,
+//! or gets a 500. Either would otherwise draw try after try in every probe.
 
 use loopproof_client::Exchange;
 use loopproof_runner::Observation;
 
 use crate::vendor::gemini;
 
-/// It also does so now and then, so a few blocks show nothing.
+/// Both also happen now and then, so a few show nothing.
 const BLOCKS_TO_BE_SURE: u32 = 6;
 
 #[derive(Default)]
@@ -21,12 +22,18 @@ impl BlockedResults {
 
     /// `exchange` carried a result. Gives the finding, once there are enough blocks for it.
     pub fn note(&mut self, exchange: &Exchange) -> Option<Observation> {
-        if !gemini::is_blocked_as_harmful(exchange) {
+        let server_error = exchange
+            .refusal()
+            .filter(|error| error.real_status() == 500);
+        if !gemini::is_blocked_as_harmful(exchange) && server_error.is_none() {
             self.any_was_answered |= exchange.reply.is_ok();
             return None;
         }
         self.blocks += 1;
-        let observation = Observation::violated("every result is blocked as harmful content");
+        let observation = Observation::violated(match server_error {
+            Some(error) => format!("every result gets {error}"),
+            None => "every result is blocked as harmful content".into(),
+        });
         self.are_all_blocked()
             .then(|| gemini::with_known_fault(observation, exchange))
     }

@@ -12,7 +12,7 @@ use loopproof_test_site::scenes;
 use loopproof_wire::conversation::{ApiError, Conversation, Reply};
 use loopproof_wire::dialect::Spelling;
 use loopproof_wire::diff::Topic;
-use loopproof_wire::part::Image;
+use loopproof_wire::part::{Image, Part};
 use loopproof_wire::tool::ComputerTool;
 use loopproof_wire::tool::gemini::{Environment, GeminiSettings, Setting, is_phone_only};
 
@@ -325,6 +325,13 @@ fn arrival(sent: &SettingSent) -> Observation {
             "{setting} is dropped from some requests: it arrived in {}, and not in the next",
             count(earlier, "request")
         );
+    }
+    let carries_result = last
+        .conversation
+        .iter()
+        .any(|it| it.parts().any(|part| matches!(part, Part::Result(_))));
+    if carries_result && last.reply.is_err() && !observation.has_held() {
+        observation = observation.or_because(ids::CONTINUES);
     }
     observation.samples = sent.samples.len() as u32;
     observation.shown_by(last)
