@@ -167,7 +167,7 @@ def portkey() -> Iterator[Gateway]:
         preload = Path(folder, "loopback.cjs")
         preload.write_text(LISTEN_ON_LOOPBACK)
         server_file = "node_modules/@portkey-ai/gateway/build/start-server.js"
-        program = ["node", "-r", preload, TOOLS / "node" / server_file]
+        program: Command = ["node", "-r", preload, TOOLS / "node" / server_file]
         with serve([*program, f"--port={port}", "--headless"], port) as server:
             yield Gateway(server.url, MOCK_KEY, upstream_port)
 
