@@ -1,11 +1,12 @@
 //! What a gateway makes of a rate limit and an outage. Only a controlled upstream can show it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use loopproof_client::Exchange;
 use loopproof_mock_server::{Scripted, ScriptedError};
 use loopproof_runner::{Check, CheckId, Grade, Observation, Seen, Stage};
-use loopproof_wire::conversation::Ending;
+use loopproof_wire::conversation::{ApiError, Ending};
 use loopproof_wire::tool::ComputerTool;
 
 use crate::endpoint::prompts::never_asked;
@@ -175,15 +176,20 @@ fn is_error_event(exchange: &Exchange) -> bool {
     exchange.route.mode().stream && (is_failed_reply || is_error_under_200)
 }
 
+/// Interactions has it only in the message. A `RetryInfo` that is quoted in one does not count.
+fn readable_delay(error: &ApiError) -> Option<Duration> {
+    let in_words = error
+        .delay_in_words()
+        .filter(|_| error.mentions(&["please retry in"]));
+    error.retry_after.or(in_words)
+}
+
 fn delay_kept(probe: &UpstreamErrors) -> Observation {
     let exchange = &probe.rate_limit;
     if !exchange.reached_upstream() {
         return never_arrived(exchange);
     }
-    match exchange
-        .refusal()
-        .and_then(|error| error.retry_after.or(error.delay_in_words()))
-    {
+    match exchange.refusal().and_then(readable_delay) {
         Some(delay) if delay.as_secs() >= DELAY_SECONDS => Observation::held("the delay arrives"),
         _ => Observation::deviated("the retry delay was lost").at(
             "Retry-After, RetryInfo or the message",
