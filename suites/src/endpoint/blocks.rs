@@ -1,7 +1,7 @@
 //! Notices when every result is blocked as harmful, as Google's Interactions API is reported to do,
 //! or gets a 500. Either would otherwise draw try after try in every probe.
 
-use loopproof_client::Exchange;
+use loopproof_client::{Exchange, Purpose};
 use loopproof_runner::Observation;
 
 use crate::vendor::gemini;
@@ -27,6 +27,10 @@ impl BlockedResults {
             .filter(|error| error.real_status() == 500);
         if !gemini::is_blocked_as_harmful(exchange) && server_error.is_none() {
             self.any_was_answered |= exchange.reply.is_ok();
+            return None;
+        }
+        // Any other request may have been blocked for what is unusual in it.
+        if exchange.purpose != Purpose::Graded {
             return None;
         }
         self.blocks += 1;
