@@ -25,16 +25,14 @@ pub fn holds(text: &str, secret: &str) -> bool {
 pub fn place_of(words: &str, secret: &str) -> Option<usize> {
     let words = loosely(words);
     let secret = loosely(secret);
+    if secret.is_empty() {
+        return None;
+    }
     let is_near = |window: &[u8]| {
         let pairs = window.iter().zip(secret.bytes());
         pairs.filter(|(given, wanted)| *given != wanted).count() <= 1
     };
-    let near = || {
-        words
-            .as_bytes()
-            .windows(secret.len().max(1))
-            .position(is_near)
-    };
+    let near = || words.as_bytes().windows(secret.len()).position(is_near);
     words.find(&secret).or_else(near)
 }
 
@@ -76,18 +74,28 @@ pub fn refuses_images(failure: &Failure) -> bool {
 }
 
 pub fn of_failure(failure: &Failure) -> Observation {
+    let observation = if failure.shows_nothing() {
+        Observation::unproven(failure)
+    } else if is_odd_server_error(failure) && !refuses_images(failure) {
+        Observation::missed(failure)
+    } else {
+        Observation::violated(failure)
+    };
+    Observation {
+        because: root_of(failure),
+        ..observation
+    }
+}
+
+/// The check that is about this kind of failure, whichever request meets it.
+fn root_of(failure: &Failure) -> Option<CheckId> {
     match failure {
-        Failure::Withheld(Withheld::ResultsAreBlocked) => {
-            Observation::unproven(failure).because(ids::CONTINUES)
-        }
-        _ if failure.shows_nothing() => Observation::unproven(failure),
-        _ if refuses_images(failure) => Observation::violated(failure).because(ids::IMAGE_SEEN),
-        _ if is_odd_server_error(failure) => Observation::missed(failure),
-        Failure::BadStream(_) => Observation::violated(failure).because(ids::STREAM_FORM),
-        Failure::Refused(error) if error.status == 413 => {
-            Observation::violated(failure).because(ids::BODY_SIZE)
-        }
-        _ => Observation::violated(failure),
+        Failure::Withheld(Withheld::ResultsAreBlocked) => Some(ids::CONTINUES),
+        _ if failure.shows_nothing() => None,
+        _ if refuses_images(failure) => Some(ids::IMAGE_SEEN),
+        Failure::BadStream(_) => Some(ids::STREAM_FORM),
+        Failure::Refused(error) if error.status == 413 => Some(ids::BODY_SIZE),
+        _ => None,
     }
 }
 
@@ -148,13 +156,11 @@ pub fn all_held(observations: impl IntoIterator<Item = Observation>, summary: &s
 pub fn not_reached(transcript: &Transcript, root: CheckId, what: &str) -> Observation {
     let observation = match transcript.last().and_then(|exchange| exchange.failure()) {
         Some(failure) if is_odd_server_error(failure) => Observation::not_reached(failure),
-        Some(failure @ Failure::Withheld(Withheld::ResultsAreBlocked)) => {
-            return of_failure(failure);
-        }
+        Some(failure @ Failure::Withheld(_)) => of_failure(failure),
         Some(failure) => Observation::unproven(failure),
         None => Observation::not_reached(what),
     };
-    observation.because(root)
+    observation.or_because(root)
 }
 
 #[cfg(test)]
@@ -167,5 +173,6 @@ mod tests {
         assert!(gives_back("KX431920", "KX481920"));
         assert!(!gives_back("KX431928", "KX481920"));
         assert!(!gives_back("KX", "KX481920"));
+        assert!(!gives_back("KX481920", ""));
     }
 }
