@@ -63,11 +63,12 @@ pub async fn play(
         let exchange = session
             .ask_scripted(conversation, &step.reply, options)
             .await;
-        if let Some(check) = known_loss_of_a_call(&exchange, reported) {
+        let symptoms = symptoms(&exchange);
+        if let Some(check) = known_loss_of_a_call(&symptoms, reported) {
             played.obscured_by.get_or_insert(check);
             break;
         }
-        played.note(&exchange, &step.reply, reported, &wanted);
+        played.note(&exchange, symptoms, &step.reply, reported, &wanted);
         let Some(heard) = exchange.ok().filter(|_| played.shown.is_none()) else {
             break;
         };
@@ -90,18 +91,16 @@ async fn send_lookalike(session: &Session, label: &str, real: &Conversation) {
 
 /// Without a call, the parts around it move and its result has nothing to answer. So nothing else
 /// that goes wrong in that conversation is news.
-fn known_loss_of_a_call(exchange: &Exchange, reported: &Reported) -> Option<CheckId> {
-    let mut losses = symptoms(exchange);
-    losses.retain(Symptom::is_lost_call);
-    losses
-        .iter()
-        .find_map(|loss| reported.get(&loss.key).copied())
+fn known_loss_of_a_call(symptoms: &[Symptom], reported: &Reported) -> Option<CheckId> {
+    let mut losses = symptoms.iter().filter(|symptom| symptom.is_lost_call());
+    losses.find_map(|loss| reported.get(&loss.key).copied())
 }
 
 impl Played {
     fn note(
         &mut self,
         exchange: &Arc<Exchange>,
+        symptoms: Vec<Symptom>,
         scripted: &Scripted,
         reported: &Reported,
         wanted: impl Fn(&Symptom) -> bool,
@@ -111,7 +110,7 @@ impl Played {
             return;
         }
         let mut is_derailed = false;
-        for symptom in symptoms(exchange) {
+        for symptom in symptoms {
             let is_an_effect = symptom.is_failure() && is_derailed;
             if is_an_effect || is_called_for(&symptom, exchange, scripted) {
                 continue;
