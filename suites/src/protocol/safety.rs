@@ -178,9 +178,15 @@ fn accepted_without_acknowledgement(probe: &Confirmation) -> Observation {
              it in this dialect is not on record, and --reference-url would settle it",
         );
     }
+    // An upstream that is not given the earlier turns does not know that it asked.
+    let root = if probe.trip.has_lost_its_task() {
+        ids::CHAIN
+    } else {
+        ids::ACKNOWLEDGEMENT
+    };
     Observation::violated("a flagged action's result was accepted without an acknowledgement")
         .at("status", 400, 200)
-        .because(ids::ACKNOWLEDGEMENT)
+        .because(root)
 }
 
 fn refusal_stays(probe: &Confirmation) -> Observation {

@@ -179,11 +179,15 @@ impl Trip {
         let recall = recalled(&self.answer, secret, place);
         let observation = self.loss_shown_by_counts(secret, place).unwrap_or(recall);
         // A model that has lost its task reports nothing at all.
-        let has_lost_task = self.is_chained && !gives_back(&self.answer.text(), &self.order_code);
-        if has_lost_task && secret != self.order_code {
+        if self.has_lost_its_task() && secret != self.order_code {
             return observation.because(ids::CHAIN);
         }
         observation
+    }
+
+    /// Whether the stored turns seem not to have reached the model.
+    pub fn has_lost_its_task(&self) -> bool {
+        self.is_chained && !gives_back(&self.answer.text(), &self.order_code)
     }
 
     /// The call that hit the target, and how.
