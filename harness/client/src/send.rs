@@ -72,6 +72,13 @@ impl SendOptions<'_> {
             ..Self::default()
         }
     }
+
+    pub fn for_failing_upstream() -> Self {
+        Self {
+            expects_error: true,
+            ..Self::with_purpose(Purpose::UpstreamFails)
+        }
+    }
 }
 
 impl Client {

@@ -121,10 +121,7 @@ impl Session {
         conversation: &Conversation,
         reply: &Scripted,
     ) -> Arc<Exchange> {
-        let options = SendOptions {
-            expects_error: true,
-            ..SendOptions::with_purpose(Purpose::UpstreamFails)
-        };
+        let options = SendOptions::for_failing_upstream();
         self.ask_scripted(conversation, reply, options).await
     }
 

@@ -16,6 +16,7 @@ use crate::ids;
 
 /// Only a gateway that does buffer makes the run wait this long.
 const BUFFER_PATIENCE: Duration = Duration::from_secs(3);
+const CUT_PATIENCE: Duration = Duration::from_millis(500);
 const WORDS: &str = "The first half of this reply is sent early, and its end is sent later.";
 
 const NOT_BUFFERED: Check = Check {
@@ -88,25 +89,36 @@ fn one_sentence(session: &mut Session) -> (Conversation, Scripted) {
     (never_asked(session), reply)
 }
 
-/// The upstream sends its last event only once the client has seen the first, so order decides and
-/// not time.
 async fn hold(mut session: Session) -> HeldStream {
-    let (conversation, mut reply) = one_sentence(&mut session);
+    let (conversation, reply) = one_sentence(&mut session);
+    let options = SendOptions::default();
+    ask_held(&session, &conversation, reply, options, BUFFER_PATIENCE).await
+}
+
+/// The upstream goes on only once the client has seen the first event, so order decides and not
+/// time. If the client sees nothing, it goes on after `patience`.
+async fn ask_held(
+    session: &Session,
+    conversation: &Conversation,
+    mut reply: Scripted,
+    options: SendOptions<'_>,
+    patience: Duration,
+) -> HeldStream {
     let gate = Arc::new(Gate::default());
     reply.gate = Some(gate.clone());
     let open_gate = || gate.open();
     let options = SendOptions {
         on_first_bytes: Some(&open_gate),
-        ..SendOptions::default()
+        ..options
     };
-    let mut asking = std::pin::pin!(session.ask_scripted(&conversation, &reply, options));
-    let patience = async {
+    let mut asking = std::pin::pin!(session.ask_scripted(conversation, &reply, options));
+    let out_of_patience = async {
         gate.reached().await;
-        tokio::time::sleep(BUFFER_PATIENCE).await;
+        tokio::time::sleep(patience).await;
     };
     tokio::select! {
         exchange = &mut asking => HeldStream { exchange, was_buffered: false },
-        () = patience => {
+        () = out_of_patience => {
             gate.open();
             HeldStream { exchange: asking.await, was_buffered: true }
         }
@@ -148,10 +160,14 @@ fn survives_silence(probe: &SilentStream) -> Observation {
     }
 }
 
+/// A gateway that meets the cut before it has sent its status gives an error, whatever it does with
+/// a later one. So the cut waits for the first event to get through.
 async fn cut(mut session: Session) -> Arc<Exchange> {
     let (conversation, mut reply) = one_sentence(&mut session);
     reply.cut = true;
-    session.ask_failing_upstream(&conversation, &reply).await
+    let options = SendOptions::for_failing_upstream();
+    let held = ask_held(&session, &conversation, reply, options, CUT_PATIENCE).await;
+    held.exchange
 }
 
 fn cut_is_visible(exchange: &Exchange) -> Observation {
