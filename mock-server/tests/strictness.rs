@@ -141,6 +141,55 @@ async fn a_wrong_key_is_refused_by_the_front_end() {
     assert_eq!(error["details"][0]["reason"], "API_KEY_INVALID");
 }
 
+#[tokio::test]
+async fn a_stream_without_alt_is_an_array_in_googles_framing() {
+    let mock = start().await;
+    let path = GENERATE.replace(":generate", ":streamGenerate");
+    let script = json!({"replies": [{"parts": [{"text": "Long enough to need several pieces."}]}]});
+    post(&mock, "/_mock/script", &script).await;
+    let reply = post(&mock, &path, &hello()).await;
+    let elements = reply.json().as_array().unwrap().len();
+    assert!(elements > 1);
+    assert_eq!(reply.text.split("\n,\r\n").count(), elements);
+}
+
+#[tokio::test]
+async fn a_429_on_interactions_has_its_delay_in_the_message_only() {
+    let mock = start().await;
+    let error = json!({"status": 429, "message": "Slow down.", "retry_after": 7});
+    post(
+        &mock,
+        "/_mock/script",
+        &json!({"replies": [{"error": error}]}),
+    )
+    .await;
+    let reply = post(&mock, "/v1/interactions", &interaction()).await;
+    assert_reply(&reply, 429, "Please retry in 7");
+    assert_eq!(reply.json()["error"]["code"], "too_many_requests");
+    assert_eq!(reply.json()["error"].get("details"), None);
+    assert_eq!(reply.retry_after, None);
+}
+
+#[tokio::test]
+async fn a_question_gets_a_call_only_if_a_declared_function_is_about_it() {
+    let mock = start().await;
+    let parameters = json!({"type": "object", "properties": {"city": {"type": "string"}}});
+    let function = json!({"name": "get_weather", "parameters": parameters});
+    for (question, words) in [
+        (
+            "What is the weather in Paris?",
+            r#""args":{"city":"Paris"}"#,
+        ),
+        ("Who wrote Faust?", r#""text""#),
+    ] {
+        let request = json!({
+            "contents": {"parts": {"text": question}},
+            "tools": [{"functionDeclarations": [function]}],
+        });
+        assert_reply(&post(&mock, GENERATE, &request).await, 200, words);
+    }
+}
+
 /// A conversation in which the model has just asked for a confirmation.
 struct FlaggedCall {
     mock: Mock,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use loopproof_client::Waiting;
+use loopproof_reports::text::count;
 use loopproof_runner::{Plan, Progress, Runner, Subject};
 use tokio::time::Instant;
 
@@ -52,8 +53,9 @@ fn in_words(waiting: Waiting, requests_left: u64) -> String {
         return format!("waiting {seconds} s for the rate limit");
     };
     let minutes = requests_left.div_ceil(per_minute as u64).max(1);
+    let requests = count(per_minute, "request");
     format!(
-        "waiting {seconds} s for the rate limit of about {per_minute} requests a minute; \
+        "waiting {seconds} s for the rate limit of about {requests} a minute; \
          about {minutes} min left"
     )
 }

@@ -3,7 +3,7 @@
 
 mod support;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use axum::response::Response;
 use loopproof_mock_server::Config;
@@ -189,20 +189,53 @@ async fn a_failed_interaction_is_reported_with_its_message() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_prefix_on_a_functions_name_is_named() {
+async fn a_prefix_on_a_functions_name_is_named_unless_it_comes_only_once() {
     const CALLED: &str = "protocol/tool/custom-functions";
+    for times in [1, usize::MAX] {
+        let prefixed = AtomicUsize::new(0);
+        let gateway = move |passing: &mut Passing| {
+            let call = json!({"name": "default_api:look_up_parcel", "args": {"parcel": "north"}});
+            let signature = "skip_thought_signature_validator";
+            let part = json!({"functionCall": call, "thoughtSignature": signature});
+            let candidate = json!({"finishReason": "STOP", "content": {"parts": [part]}});
+            let reply = json!({"candidates": [candidate]}).to_string();
+            let strikes = passing.body.contains("look_up_parcel")
+                && prefixed.fetch_add(1, Ordering::Relaxed) < times;
+            strikes.then(|| answer(200, &reply))
+        };
+        let run = behind(gateway, "", &[GenerateContent], only(&[CALLED])).await;
+        if times == 1 {
+            assert_eq!(run.verdict, Verdict::Pass, "{:#?}", check(&run, CALLED));
+        } else {
+            assert_eq!(run.verdict, Verdict::Fail);
+            assert!(check(&run, CALLED).summary.contains("`default_api:`"));
+        }
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_refusal_of_a_large_body_is_quoted() {
+    const SIZE: &str = "entry/limits/body-size";
     let gateway = |passing: &mut Passing| {
-        let call = json!({"name": "default_api:look_up_parcel", "args": {"parcel": "north"}});
-        let candidate =
-            json!({"finishReason": "STOP", "content": {"parts": [{"functionCall": call}]}});
-        let reply = json!({"candidates": [candidate]}).to_string();
-        passing
-            .body
-            .contains("look_up_parcel")
-            .then(|| answer(200, &reply))
+        (passing.body.len() > 1_000_000).then(|| refusal(400, "Your plan allows 1 MB."))
     };
-    let run = behind(gateway, "", &[GenerateContent], only(&[CALLED])).await;
-    assert!(check(&run, CALLED).summary.contains("`default_api:`"));
+    let run = behind(gateway, "", &[OpenaiChat], only(&[SIZE])).await;
+    let size = check(&run, SIZE);
+    assert_eq!(size.verdict, Verdict::Fail);
+    assert!(size.findings[0].arrived.contains("Your plan allows 1 MB."));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_500_for_some_content_is_not_taken_for_a_500_for_every_result() {
+    let gateway = |passing: &mut Passing| {
+        let is_result = passing.body.contains("functionResponse");
+        (is_result && passing.body.contains('🙂')).then(|| refusal(500, "cannot encode"))
+    };
+    let run = behind(gateway, "", &[GenerateContent], only(&["protocol/content"])).await;
+    assert_eq!(run.verdict, Verdict::Fail);
+    for problem in problems(&run, Verdict::Warn) {
+        assert!(!problem.contains("every result"), "{problem}");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

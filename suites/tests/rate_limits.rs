@@ -6,12 +6,14 @@ mod support;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::response::IntoResponse;
+use loopproof_client::Pace;
 use loopproof_mock_server::Config;
 use loopproof_reports::causes::causes;
 use loopproof_reports::{Owner, Run, Verdict};
+use loopproof_runner::Progress;
 use loopproof_suites::run::{Place, Prepared, RunOptions, new_record};
 use loopproof_wire::dialect::Dialect::{GenerateContent, OpenaiChat};
 use parking_lot::Mutex;
@@ -76,6 +78,69 @@ async fn a_limit_in_any_wording_is_waited_out_and_spends_no_budget() {
         assert!(refusals.load(Ordering::Relaxed) > 0);
     });
     futures_util::future::join_all(runs).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn in_a_short_window_with_a_stated_delay_the_largest_request_gets_its_turn() {
+    const WINDOW: Duration = Duration::from_millis(300);
+    let mock = mock(Config::default()).await;
+    let window = Mutex::new((Instant::now(), 0));
+    let url = relay(mock.url(), move |_| {
+        let (start, taken) = &mut *window.lock();
+        if start.elapsed() >= WINDOW {
+            (*start, *taken) = (Instant::now(), 0);
+        }
+        *taken += 1;
+        let left = WINDOW.saturating_sub(start.elapsed()).as_secs_f32();
+        let refusal = ([("retry-after", left.to_string())], answer(429, ""));
+        (*taken > 10).then(|| refusal.into_response())
+    });
+    let run = run_live(endpoint(&url.await), &[GenerateContent], only(&["entry"])).await;
+    assert_clean(&run);
+    assert_eq!(check(&run, "entry/limits/body-size").verdict, Verdict::Pass);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_429_on_the_listing_is_never_taken_for_a_missing_listing() {
+    const LISTED: &str = "entry/model/listed";
+    for (refusals, verdict) in [(2, Verdict::Pass), (usize::MAX, Verdict::Inconclusive)] {
+        let mock = mock(Config::default()).await;
+        let listings = AtomicUsize::new(0);
+        let url = relay(mock.url(), move |passing| {
+            let is_refused =
+                passing.method == "GET" && listings.fetch_add(1, Ordering::Relaxed) < refusals;
+            is_refused.then(|| answer(429, ""))
+        });
+        let run = run_live(endpoint(&url.await), &[OpenaiChat], only(&[LISTED])).await;
+        assert_eq!(check(&run, LISTED).verdict, verdict);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_wait_is_told_with_the_time_left() {
+    let mock = mock(Config::default()).await;
+    let mut endpoint = endpoint(&mock.url());
+    endpoint.pace = Pace {
+        per_minute: NonZeroU32::new(1),
+        ..Pace::default()
+    };
+    let options = RunOptions::new(only(SOME_CHECKS));
+    let interrupt = options.interrupt.clone();
+    let targets = vec![target(Place::Live(endpoint), &[OpenaiChat])];
+    let suite = loopproof_suites::suite(Vec::new()).unwrap();
+    let prepared = Prepared::new(suite, targets, options).await.unwrap();
+    let told = Arc::new(Mutex::new(String::new()));
+    let line = told.clone();
+    let listen = move |progress| {
+        if let Progress::Waiting(words) = progress {
+            *line.lock() = words;
+            interrupt.cancel();
+        }
+    };
+    prepared.run(new_record(0, String::new()), listen).await;
+    let told = told.lock();
+    assert!(told.contains("limit of about 1 request a minute"), "{told}");
+    assert!(told.ends_with("min left"), "{told}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

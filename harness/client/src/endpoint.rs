@@ -155,3 +155,22 @@ fn add_missing(into: &mut Object, extra: &Object) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hosted_service_gets_the_model_with_its_prefix_once() {
+        for (host, given, sent) in [
+            ("openrouter.ai", "gemini-9", "google/gemini-9"),
+            ("openrouter.ai", "google/gemini-9", "google/gemini-9"),
+            ("ai-gateway.vercel.sh", "gemini-9", "google/gemini-9"),
+            ("relay.test", "models/gemini-9", "gemini-9"),
+        ] {
+            let address = Address::parse(host).unwrap();
+            let endpoint = Endpoint::new(address, given, Key::new("unused").unwrap());
+            assert_eq!(endpoint.model_in(Dialect::OpenaiChat), sent);
+        }
+    }
+}

@@ -148,6 +148,12 @@ mod tests {
     }
 
     #[test]
+    fn a_label_needs_no_quotes() {
+        let goals = in_prompt("Click the Submit button.");
+        assert_eq!(goals, [Goal::Click("Submit".into())]);
+    }
+
+    #[test]
     fn yes_is_asked_for_only_at_the_end_of_a_turn() {
         assert!(asks_for_yes("Reply with the word yes."));
         assert!(asks_for_yes("Remember it, and reply with the word yes."));

@@ -78,6 +78,29 @@ def test_a_server_without_tls_and_a_closed_port_are_told_in_plain_words() -> Non
             assert words in run_loopproof("run", "--url", url, *ANSWERS).terminal
 
 
+def test_an_unknown_name_is_told_in_plain_words(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    monkeypatch.setenv("NO_PROXY", "*")
+    # No label may be this long, so the name fails without a query being sent.
+    url = f"http://{'a' * 64}.invalid"
+    run = run_loopproof("run", "--url", url, "--allow-http", *ANSWERS)
+    assert run.exit_code == EXIT_NOT_PROVEN
+    assert "the host's name is not known" in run.terminal
+
+
+def test_a_proxy_that_opens_no_tunnel_is_told_in_plain_words(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    # The mock is no proxy, so it refuses and nothing goes further.
+    with servers.mock() as proxy:
+        monkeypatch.setenv("HTTPS_PROXY", proxy.url)
+        monkeypatch.setenv("NO_PROXY", "")
+        run = run_loopproof("run", "--url", "https://relay.invalid", *ANSWERS)
+    assert run.exit_code == EXIT_NOT_PROVEN
+    assert "the proxy in HTTPS_PROXY" in run.terminal
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it has the system's")
 def test_the_browser_trusts_the_authority_too(folder: Path, tmp_path: Path) -> None:
     with (

@@ -111,6 +111,18 @@ fn secrets_on_the_command_line_stay_out_of_the_reports() {
 }
 
 #[test]
+fn a_stated_rate_limit_is_taken_and_one_of_zero_is_refused() {
+    let workspace = Workspace::new();
+    let mock = Mock::correct();
+    let command = mock.run_with("--only entry/model/answers --rpm");
+    workspace.run(&format!("{command} 600")).exits(PASSED);
+    workspace
+        .run(&format!("{command} 0"))
+        .exits(USAGE)
+        .says("--rpm");
+}
+
+#[test]
 fn a_dry_run_needs_no_key_and_sends_and_writes_nothing() {
     let workspace = Workspace::new();
     workspace
