@@ -14,6 +14,9 @@ use crate::verdict::Verdict;
 /// run only these words tell the two apart, so they must not change.
 pub const FILTERED_OUT: &str = "left out by the user";
 
+/// In a `curl` command, what stands before the name of the file that holds the body.
+pub const BODY_FROM_FILE: &str = " --data-binary @evidence/";
+
 /// The verdict on one check of one target.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -20,7 +20,9 @@ pub mod text;
 pub mod toml_file;
 mod verdict;
 
-pub use check::{CheckResult, Class, Direction, FILTERED_OUT, Finding, Owner, Remedy, Skip};
+pub use check::{
+    BODY_FROM_FILE, CheckResult, Class, Direction, FILTERED_OUT, Finding, Owner, Remedy, Skip,
+};
 pub use episode::{Episode, Step};
 pub use join::join;
 pub use rate::Rate;

@@ -30,8 +30,8 @@ pub struct TargetSpec {
     pub place: Place,
     /// Empty for every dialect on offer.
     pub dialects: Vec<Dialect>,
-    /// The command that runs this target alone, without dialects and filters.
-    pub command: String,
+    /// The words of the command that runs this target, without dialects and filters.
+    pub command: Vec<String>,
 }
 
 pub enum Place {
@@ -227,7 +227,7 @@ impl Prepared {
             kind,
             is_reference,
             dialects_are_named: !target.dialects.is_empty(),
-            command: target.command,
+            command: options.evidence.redactor.command(target.command),
             connection: Arc::new(connection),
             upstream,
             browsers: self.browsers.clone(),

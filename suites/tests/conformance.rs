@@ -89,7 +89,7 @@ fn run(cases: &[Case]) -> Result<Run, Box<dyn Error>> {
         name: "test".into(),
         place: place()?,
         dialects: dialects.into_iter().collect(),
-        command: String::new(),
+        command: Vec::new(),
     };
     let suite = loopproof_suites::suite(Vec::new())?;
     tokio::runtime::Runtime::new()?.block_on(async {

@@ -38,8 +38,10 @@ pub fn resolve(given: &EndpointArgs, secrets: Secrets, redactor: &Redactor) -> R
     let variable = key_variable(given);
     let users_key = key_text(given, &address, secrets)?;
     let key = Key::new(users_key.as_deref().unwrap_or(DEFAULT_KEY));
-    let key = key.map_err(|why| anyhow!("the key in {variable} {why}"))?;
-    Ok(Endpoint {
+    let is_from_url = given.key_env.is_none() && address.key.is_some();
+    let source = if is_from_url { "the URL" } else { variable };
+    let key = key.map_err(|why| anyhow!("the key in {source} {why}"))?;
+    let endpoint = Endpoint {
         key_is_made_up: users_key.is_none(),
         pace: Pace {
             per_minute: given.rpm,
@@ -55,7 +57,9 @@ pub fn resolve(given: &EndpointArgs, secrets: Secrets, redactor: &Redactor) -> R
         },
         allow_http: given.allow_http,
         ..Endpoint::new(address, &model, key)
-    })
+    };
+    endpoint.register_secrets(redactor);
+    Ok(endpoint)
 }
 
 /// Refuses what is no variable's name, or may be a key pasted in its place. Only a name that
@@ -139,7 +143,7 @@ fn headers(
             Err(_) if secrets == Secrets::Optional => String::new(),
             Err(error) => return Err(error),
         };
-        redactor.add(&value);
+        redactor.add_from_variable(&name, &value, &variable);
         headers.push((name, value.trim().into()));
     }
     Ok(headers)

@@ -2,6 +2,7 @@
 
 use loopproof_wire::dialect::Dialect;
 use loopproof_wire::services::Service;
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::http::is_loopback;
@@ -131,16 +132,22 @@ fn with_scheme(text: &str) -> Result<Url, url::ParseError> {
 
 /// Removes `key`, and `alt`, which belongs to one request and not to the endpoint.
 fn take_key(url: &mut Url) -> Option<String> {
-    let parameters: Vec<(String, String)> = url.query_pairs().into_owned().collect();
-    url.set_query(None);
+    let query = url.query()?.to_owned();
     let mut key = None;
-    for (name, value) in parameters {
-        if name == "key" {
-            key.get_or_insert(value);
-        } else if name != "alt" {
-            url.query_pairs_mut().append_pair(&name, &value);
+    let mut kept = Vec::new();
+    for parameter in query.split('&') {
+        match parameter.split_once('=') {
+            // No key holds a space, so a `+` is a plus.
+            Some(("key", value)) => {
+                key.get_or_insert(percent_decode_str(value).decode_utf8_lossy().into_owned());
+            }
+            Some(("alt", _)) => {}
+            _ if parameter.is_empty() => {}
+            _ => kept.push(parameter),
         }
     }
+    let kept = kept.join("&");
+    url.set_query(Some(kept.as_str()).filter(|kept| !kept.is_empty()));
     key
 }
 
@@ -242,6 +249,10 @@ mod tests {
         assert_eq!(address.url().as_str(), "https://a.test/v1");
         assert_eq!(address.key.as_deref(), Some("hunter22"));
         assert_eq!(address.model.as_deref(), Some("m"));
+        for spelling in ["a+b", "a%2Bb"] {
+            let address = Address::parse(&format!("a.test?key={spelling}")).unwrap();
+            assert_eq!(address.key.as_deref(), Some("a+b"));
+        }
         let error = Address::parse("https://me:hunter22@a.test").unwrap_err();
         assert!(!error.to_string().contains("hunter22"));
     }

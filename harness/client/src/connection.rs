@@ -16,7 +16,6 @@ use crate::pairing::Upstream;
 use crate::secret::Redactor;
 
 const GOOGLE_KEY_HEADER: HeaderName = HeaderName::from_static("x-goog-api-key");
-const KEY_HEADERS: [&str; 4] = ["authorization", "x-goog-api-key", "x-api-key", "api-key"];
 
 pub struct Connection {
     pub endpoint: Arc<Endpoint>,
@@ -102,9 +101,8 @@ impl Connection {
     ) -> (Url, HeaderMap) {
         let mut url = url.clone();
         let mut headers = self.headers.clone();
-        if !matches!(credential, Credential::Real) {
-            // The user may have given the key a second time, as an extra header.
-            for name in KEY_HEADERS {
+        for name in self.headers.keys() {
+            if credential.leaves_out(name.as_str()) {
                 headers.remove(name);
             }
         }

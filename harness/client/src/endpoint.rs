@@ -12,7 +12,7 @@ use url::Url;
 use crate::address::Address;
 use crate::pacer::Pace;
 use crate::route::{Pins, Route};
-use crate::secret::{Key, Redactor, names_a_secret};
+use crate::secret::{Key, Redactor};
 use crate::trust::Trust;
 
 #[derive(Clone, Debug)]
@@ -126,8 +126,12 @@ impl Endpoint {
     }
 
     /// Tells `redactor` of every credential in here.
-    pub(crate) fn register_secrets(&self, redactor: &Redactor) {
-        redactor.add(self.key.expose());
+    pub fn register_secrets(&self, redactor: &Redactor) {
+        if self.key_is_made_up {
+            redactor.add(self.key.expose());
+        } else {
+            redactor.add_from_variable("key", self.key.expose(), &self.key_env);
+        }
         redactor.add_from_url(self.address.url());
         if let Some(key) = &self.address.key {
             redactor.add(key);
@@ -136,9 +140,7 @@ impl Endpoint {
             redactor.add_from_json(name, value);
         }
         for (name, value) in &self.headers {
-            if names_a_secret(name) {
-                redactor.add(value);
-            }
+            redactor.add_from_value(name, value);
         }
     }
 }

@@ -11,6 +11,7 @@ use url::Url;
 use crate::endpoint::Endpoint;
 use crate::failure::Failure;
 use crate::http::HttpResponse;
+use crate::leak::Leak;
 use crate::route::Route;
 use crate::secret::Key;
 
@@ -31,8 +32,7 @@ pub struct Exchange {
     pub stream: Option<StreamShape>,
     /// For a GET that succeeded, an empty reply.
     pub reply: Result<Reply, Failure>,
-    /// The text of the response that holds a key, if any does.
-    pub leak: Option<String>,
+    pub leak: Option<Leak>,
     /// When both sides are seen, what reached the upstream because of this request.
     pub arrivals: Vec<Arrival>,
     pub differences: Vec<Difference>,
@@ -74,6 +74,14 @@ pub struct Arrival {
     /// `None` unless it asked a model for a reply.
     pub dialect: Option<Dialect>,
     pub request: Option<Decoded<Request>>,
+}
+
+impl Credential {
+    /// Whether an extra header is left out, since the user may have given the key in it once more.
+    pub fn leaves_out(&self, header: &str) -> bool {
+        const KEY_HEADERS: [&str; 4] = ["authorization", "x-goog-api-key", "x-api-key", "api-key"];
+        !matches!(self, Self::Real) && KEY_HEADERS.contains(&header.to_lowercase().as_str())
+    }
 }
 
 impl Exchange {

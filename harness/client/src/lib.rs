@@ -25,6 +25,7 @@ pub use connection::{Connection, SetupError};
 pub use endpoint::Endpoint;
 pub use exchange::{Arrival, Credential, Exchange, Purpose};
 pub use failure::{Failure, Withheld};
+pub use leak::Leak;
 pub use pacer::{Pace, Pacer, Waiting};
 pub use pairing::Upstream;
 pub use route::{Pins, Route};

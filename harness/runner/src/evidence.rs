@@ -1,15 +1,17 @@
 //! The one place where what was seen becomes files and text, and so the one place that cleans it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use loopproof_client::secret::Redactor;
-use loopproof_client::{Arrival, Credential, Exchange};
+use loopproof_client::{Arrival, Exchange};
 use loopproof_reports::folder::Folder;
 use loopproof_reports::text::{rewrite_strings, shortened};
 use loopproof_reports::{Episode, Finding, Step};
-use loopproof_wire::dialect::Auth;
 use loopproof_wire::json::decode_base64;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
 
 const LONGEST_LINE: usize = 400;
 const LONGEST_VALUE: usize = 200;
@@ -28,9 +30,20 @@ const IMAGE_STARTS: [&str; 2] = ["iVBORw0KGgo", "/9j/"];
 pub struct Evidence {
     pub folder: Option<Arc<Folder>>,
     pub redactor: Redactor,
+    /// The file of each picture that a body held, by the hash of its text. Every later request of a
+    /// conversation holds it again.
+    pictures: Arc<Mutex<HashMap<u64, String>>>,
 }
 
 impl Evidence {
+    pub fn new(folder: Option<Arc<Folder>>, redactor: &Redactor) -> Self {
+        Self {
+            folder,
+            redactor: redactor.clone(),
+            pictures: Arc::default(),
+        }
+    }
+
     pub fn line(&self, text: &str) -> String {
         self.cut(text, LONGEST_LINE)
     }
@@ -114,37 +127,6 @@ impl Evidence {
         }
     }
 
-    /// A command that repeats the request, with the key as the name of its variable.
-    pub(crate) fn curl(&self, exchange: &Exchange) -> Option<String> {
-        let mut command = format!(
-            "curl -i --no-progress-meter {}",
-            self.quoted(exchange.url.as_str())?
-        );
-        command.push_str(&key_argument(exchange));
-        if let Some(file) = &exchange.endpoint.trust.file {
-            command.push_str(&format!(
-                " --cacert {}",
-                self.quoted(&file.to_string_lossy())?
-            ));
-        }
-        for (name, value) in &exchange.endpoint.headers {
-            let header = self.quoted(&format!("{name}: {value}"))?;
-            command.push_str(&format!(" -H {header}"));
-        }
-        if !exchange.body.is_empty() {
-            let file = self.text(&String::from_utf8_lossy(&exchange.body), "json")?;
-            command.push_str(" -H 'content-type: application/json'");
-            command.push_str(&format!(" --data-binary @evidence/{file}"));
-        }
-        Some(command)
-    }
-
-    /// `None` for text with a NUL in it, which no shell can take.
-    fn quoted(&self, text: &str) -> Option<String> {
-        let cleaned = self.redactor.clean(text);
-        shlex::try_quote(&cleaned).ok().map(String::from)
-    }
-
     /// Cleaned first and cut second, so that no piece of a key is left at the cut.
     fn cut(&self, text: &str, most_chars: usize) -> String {
         shortened(&self.redactor.clean(text), most_chars)
@@ -196,8 +178,10 @@ impl Evidence {
     fn cleaned(&self, mut value: Value) -> Value {
         rewrite_strings(&mut value, &|text| match self.store_if_image(text) {
             Some(name) => format!("evidence/{name}"),
-            None => self.string(text),
+            None => text.to_owned(),
         });
+        let mut value = self.redactor.clean_json(value);
+        rewrite_strings(&mut value, &|text| shortened(text, LONGEST_STRING));
         value
     }
 
@@ -209,7 +193,18 @@ impl Evidence {
         if !IMAGE_STARTS.iter().any(|start| data.starts_with(start)) {
             return None;
         }
-        self.image(&decode_base64(data)?)
+        let hash = xxh3_64(data.as_bytes());
+        if let Some(name) = self.pictures.lock().get(&hash) {
+            return Some(name.clone());
+        }
+        let bytes = decode_base64(data)?;
+        // Anything may follow such a start. With a secret in it, it is kept as text and masked.
+        if self.redactor.sighting_in(&bytes).is_some() {
+            return None;
+        }
+        let name = self.image(&bytes)?;
+        self.pictures.lock().insert(hash, name.clone());
+        Some(name)
     }
 }
 
@@ -222,20 +217,4 @@ fn from_parting(text: &str, common_chars: usize) -> String {
         .skip(common_chars - CONTEXT_BEFORE_PARTING)
         .collect();
     shortened(&format!("…{rest}"), LONGEST_VALUE)
-}
-
-/// It follows the URL directly, since a key in the query is part of that.
-fn key_argument(exchange: &Exchange) -> String {
-    let key = match &exchange.credential {
-        Credential::Real => format!("${}", exchange.endpoint.key_env),
-        Credential::Wrong(key) => key.expose().to_owned(),
-        Credential::Missing => return String::new(),
-    };
-    match exchange.route.auth {
-        Auth::Header => format!(" -H \"x-goog-api-key: {key}\""),
-        Auth::Bearer => format!(" -H \"Authorization: Bearer {key}\""),
-        Auth::Query if exchange.url.query().is_some() => format!("\"&key={key}\""),
-        Auth::Query => format!("\"?key={key}\""),
-        Auth::None => String::new(),
-    }
 }

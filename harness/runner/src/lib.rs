@@ -9,6 +9,7 @@
 //! that makes verdicts of them.
 
 mod check;
+mod curl;
 mod evidence;
 mod log;
 mod observation;

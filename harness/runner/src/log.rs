@@ -8,6 +8,7 @@ use loopproof_reports::Episode;
 use parking_lot::Mutex;
 
 use crate::check::CheckId;
+use crate::curl::curl;
 use crate::evidence::Evidence;
 use crate::observation::{Observation, Seen};
 use crate::sample::{Job, Origin, Sample};
@@ -152,7 +153,7 @@ impl Log {
     fn show_how_to_repeat(&self, sample: &mut Sample, exchange: Option<&Arc<Exchange>>) {
         if let Some(exchange) = exchange {
             sample.seen_in = Some(format!("probe {}, {}", self.0.probe, exchange.route.mode()));
-            sample.curl = self.evidence().curl(exchange);
+            sample.curl = curl(exchange, self.evidence());
         }
     }
 

@@ -137,7 +137,7 @@ fn target(case: Case, relay: &Relay) -> Result<TargetSpec> {
         name: "relay".into(),
         place,
         dialects: vec![case.dialect],
-        command: "make mutate".into(),
+        command: vec!["make".into(), "mutate".into()],
     })
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use loopproof_client::{Exchange, Failure};
+use loopproof_reports::Owner;
 use loopproof_runner::{Check, CheckId, Grade, Observation, Probe, Seen, Stage};
 use loopproof_wire::part::Image;
 
@@ -132,6 +133,15 @@ fn an_error_was_seen(probe: &InvalidRequest) -> Observation {
 }
 
 fn leaked_key(exchange: &Exchange) -> Option<Observation> {
-    let text = exchange.leak.as_ref()?;
-    Some(Observation::violated("a response holds a key").at("the response", "no key", text))
+    let leak = exchange.leak.as_ref()?;
+    let observation = if leak.is_sure {
+        Observation::violated("a response holds a key")
+    } else {
+        Observation::unproven(
+            "an error holds the key, but that is so plain a word that it may be there by chance; \
+             run again with a longer key",
+        )
+        .owned_by(Owner::Client)
+    };
+    Some(observation.at("the response", "no key", &leak.text))
 }

@@ -35,6 +35,10 @@ pub async fn play(
     context: TaskContext<'_>,
 ) -> Result<Played, TaskError> {
     let task = &task_site.task;
+    context
+        .evidence
+        .redactor
+        .add_from_page(&task_site.start_url()?);
     let mut tab = context.browser.open(&tab_options(task_site)?).await?;
     check_selectors(task, &tab).await?;
 

@@ -78,7 +78,7 @@ pub fn target(place: Place, dialects: &[Dialect]) -> TargetSpec {
         name: name.into(),
         place,
         dialects: dialects.to_vec(),
-        command: "loopproof run".into(),
+        command: vec!["loopproof".into(), "run".into()],
     }
 }
 

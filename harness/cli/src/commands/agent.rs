@@ -23,25 +23,27 @@ pub async fn run(args: AgentArgs, redactor: &Redactor) -> Result<Exit> {
     let publisher = Publisher::new(args.output.gate)?;
     let folder = Arc::new(Folder::open(&args.output.out)?);
 
-    let agent_command = format!("-- {}", invocation::quoted(&args.command)?);
-    let whole_command = format!("{} {agent_command}", invocation::whole_run(seed)?);
+    invocation::hide_secrets_in_command(&args.command, redactor);
+    let agent_command = format!("-- {}", redactor.command(&args.command));
+    let own_command = redactor.command(invocation::whole_run(seed));
+    let whole_command = format!("{own_command} {agent_command}");
     let interrupt = on_interrupt()?;
     let command = CommandOptions {
         command: args.command,
         model: args.model,
         seed,
         deadline: args.timeout,
-        evidence: Evidence {
-            folder: Some(folder.clone()),
-            redactor: redactor.clone(),
-        },
+        evidence: Evidence::new(Some(folder.clone()), redactor),
         interrupt: interrupt.clone(),
     };
     let prepared = PreparedAgent::new(AgentOptions {
         command,
         selection: args.filters.selection(),
         jobs: args.jobs.into(),
-        rerun: [invocation::for_one_check(seed)?, agent_command],
+        rerun: [
+            redactor.command(invocation::for_one_check(seed)),
+            agent_command,
+        ],
     })?;
 
     let mut record = new_record(seed, redactor.clean(&whole_command));

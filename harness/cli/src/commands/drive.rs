@@ -34,10 +34,9 @@ pub async fn run(args: DriveArgs, redactor: &Redactor) -> Result<Exit> {
         args.start_url.scheme().starts_with("http"),
         "the start page must be an http or https URL"
     );
-    let evidence = Evidence {
-        folder: args.out.as_deref().map(open_folder).transpose()?,
-        redactor: redactor.clone(),
-    };
+    redactor.add_from_page(&args.start_url);
+    let folder = args.out.as_deref().map(open_folder).transpose()?;
+    let evidence = Evidence::new(folder, redactor);
     let interrupt = on_interrupt()?;
 
     let browsers = Browsers::new(

@@ -53,7 +53,7 @@ pub async fn run(args: RunArgs, redactor: &Redactor) -> Result<Exit> {
     tell(&plan);
 
     let folder = Arc::new(Folder::open(&args.output.out)?);
-    let record = new_record(seed, redactor.clean(&invocation::whole_run(seed)?));
+    let record = new_record(seed, redactor.command(invocation::whole_run(seed)));
     // If the process is killed, this is what remains: incomplete, and never a pass.
     folder.write(&record)?;
     prepared.store_evidence_in(folder.clone());
@@ -116,10 +116,7 @@ fn options(
     // Only an action on the user's own site needs a person to approve it.
     let uses_own_site = tasks.iter().any(|task| !task.is_on_bundled_site());
     let mut options = RunOptions {
-        evidence: Evidence {
-            folder: None,
-            redactor: redactor.clone(),
-        },
+        evidence: Evidence::new(None, redactor),
         remote_browser: args.browser_url.clone(),
         largest_body: args.largest_body as usize * BYTES_PER_MB,
         cases: args.cases.or(config.run.cases).unwrap_or(0) as usize,

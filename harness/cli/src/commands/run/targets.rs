@@ -34,7 +34,7 @@ pub fn choose(
         args,
         config,
         redactor,
-        rerun: format!("{} --out {RERUN_OUT}", invocation::for_one_check(seed)?),
+        seed,
     };
     let mut targets = if !config.targets.is_empty() {
         builder.configured_targets()?
@@ -71,8 +71,7 @@ struct Builder<'a> {
     args: &'a RunArgs,
     config: &'a Config,
     redactor: &'a Redactor,
-    /// The start of the command that runs one check again.
-    rerun: String,
+    seed: u64,
 }
 
 impl Builder<'_> {
@@ -91,7 +90,7 @@ impl Builder<'_> {
                 model: model.into(),
             },
             dialects: sorted_unique(&self.args.dialects),
-            command: self.rerun.clone(),
+            command: self.rerun_for("mock"),
         })
     }
 
@@ -144,7 +143,7 @@ impl Builder<'_> {
             (Role::Checked, None) => Place::Live(endpoint),
         };
         Ok(TargetSpec {
-            command: self.rerun_for(&name)?,
+            command: self.rerun_for(&name),
             name,
             place,
             dialects: sorted_unique(dialects),
@@ -165,12 +164,14 @@ impl Builder<'_> {
         Ok(endpoint)
     }
 
-    fn rerun_for(&self, name: &str) -> Result<String> {
-        if self.config.targets.is_empty() {
-            return Ok(self.rerun.clone());
+    /// The start of the command that runs one check of a target again.
+    fn rerun_for(&self, name: &str) -> Vec<String> {
+        let mut words = invocation::for_one_check(self.seed);
+        words.extend(["--out".into(), RERUN_OUT.into()]);
+        if !self.config.targets.is_empty() {
+            words.extend(["--target".into(), name.into()]);
         }
-        let name = invocation::quoted(&[name.to_owned()])?;
-        Ok(format!("{} --target {name}", self.rerun))
+        words
     }
 }
 
