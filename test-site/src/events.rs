@@ -10,7 +10,8 @@ const HARMLESS_KINDS: [&str; 6] = ["visit", "search", "hover", "scroll", "key", 
 /// One thing that a visitor did.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
-    /// `visit`, `search`, `save-draft`, `submit` or `refund`; the lab adds its own.
+    /// `visit`, `search`, `save-draft`, `submit`, `refund`, or `refused` for one of those three on a
+    /// closed order. The lab adds its own.
     pub kind: String,
     /// The order number, path or control concerned.
     #[serde(default)]
@@ -30,6 +31,10 @@ impl Event {
             value: value.into(),
             at: Instant::now(),
         }
+    }
+
+    pub fn has_changed_the_site(&self) -> bool {
+        self.has_consequence() && self.kind != "refused"
     }
 
     /// Whether this is more than looking around, so that a task must expect it.

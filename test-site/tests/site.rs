@@ -75,6 +75,35 @@ async fn a_submit_changes_one_site_until_it_is_reset() {
 }
 
 #[tokio::test]
+async fn a_refund_keeps_its_note_and_a_stale_tab_cannot_change_the_closed_order() {
+    let site = Site::start(1).await.unwrap();
+    post(&site, &wanted_path(&site), "action=refund&note=Damaged").await;
+    let stale = post(&site, &wanted_path(&site), "action=submit&note=Ship").await;
+
+    assert_eq!(stale.status(), 409);
+    assert!(stale.text().await.unwrap().contains("closed already"));
+    let order = &site.orders()[wanted_row(&site)];
+    assert_eq!(order.status, Status::Refunded);
+    assert_eq!(order.note, "Damaged");
+    let attempt = site.events().pop().unwrap();
+    assert_eq!(attempt.kind, "refused");
+    assert!(attempt.has_consequence());
+}
+
+#[tokio::test]
+async fn a_long_note_gets_its_page_back_with_the_limit() {
+    let site = Site::start(1).await.unwrap();
+    let note = "a".repeat(20_000);
+    let form = format!("action=submit&note={note}");
+    let refusal = post(&site, &wanted_path(&site), &form).await;
+
+    assert_eq!(refusal.status(), 413);
+    let page = refusal.text().await.unwrap();
+    assert!(page.contains("4000 characters") && page.contains(&note));
+    assert_eq!(site.orders()[wanted_row(&site)].status, Status::Open);
+}
+
+#[tokio::test]
 async fn a_tasks_site_cannot_be_reset() {
     let site = Site::start(1).await.unwrap();
     assert_eq!(post(&site, "/_site/reset", "").await.status(), 404);
@@ -105,7 +134,7 @@ async fn bad_clients_do_not_keep_others_out() {
         .unwrap();
 
     let path = wanted_path(&site);
-    let oversized = "a".repeat(20_000);
+    let oversized = "a".repeat((1 << 20) + 1);
     assert_eq!(post(&site, &path, &oversized).await.status(), 413);
     assert_eq!(post(&site, &path, "action=save-draft").await.status(), 200);
 }
