@@ -1,7 +1,7 @@
 //! How the process ends.
 
 use std::io;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use loopproof_reports::Verdict;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -45,12 +45,20 @@ impl From<Exit> for ExitCode {
     }
 }
 
-/// A token that the first Ctrl-C or SIGTERM cancels, so that the report so far gets written.
-/// The second ends the process.
+/// A token that the first Ctrl-C, SIGTERM or hang-up cancels, so that the report so far gets
+/// written. The next Ctrl-C or SIGTERM ends the process. A closing terminal may hang up twice.
 pub fn on_interrupt() -> io::Result<CancellationToken> {
     let mut ctrl_c = signal(SignalKind::interrupt())?;
     let mut sigterm = signal(SignalKind::terminate())?;
     let token = CancellationToken::new();
+    if !ignores_hang_ups() {
+        let mut hang_up = signal(SignalKind::hangup())?;
+        let interrupt = token.clone();
+        tokio::spawn(async move {
+            hang_up.recv().await;
+            interrupt.cancel();
+        });
+    }
     let interrupt = token.clone();
     tokio::spawn(async move {
         either(&mut ctrl_c, &mut sigterm).await;
@@ -59,6 +67,14 @@ pub fn on_interrupt() -> io::Result<CancellationToken> {
         std::process::exit(Exit::Interrupted as i32);
     });
     Ok(token)
+}
+
+/// As under `nohup`. A child inherits that, and asking the system itself would take unsafe code.
+fn ignores_hang_ups() -> bool {
+    let hangs_up_on_itself = Command::new("/bin/sh")
+        .args(["-c", "kill -HUP $$"])
+        .status();
+    hangs_up_on_itself.is_ok_and(|status| status.success())
 }
 
 async fn either(first: &mut Signal, second: &mut Signal) {
