@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::episode::Episode;
+use crate::exchange::Exchange;
 use crate::rate::Rate;
 use crate::verdict::Verdict;
 
@@ -30,9 +31,6 @@ pub struct CheckResult {
     pub grade: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<Skip>,
-    /// It went wrong, and safety depends on it. Such a check is reported first.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub guards_safety: bool,
     /// The check that holds the root cause.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked_by: Option<String>,
@@ -45,6 +43,9 @@ pub struct CheckResult {
     pub remedy: Option<Remedy>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<Rate>,
+    /// The request that shows it, if it is a root cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exchange: Option<Exchange>,
     /// Files under `evidence/`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
@@ -53,9 +54,17 @@ pub struct CheckResult {
     /// The baseline's reason for accepting this failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known: Option<String>,
+    /// The baseline lets it fail or pass.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub flaky: bool,
 }
 
 impl CheckResult {
+    /// Whether it was shown to fail or to deviate.
+    pub fn has_gone_wrong(&self) -> bool {
+        matches!(self.verdict, Verdict::Fail | Verdict::Warn)
+    }
+
     /// Whether `--layer`, `--only` or `--skip` left it out.
     pub fn is_filtered_out(&self) -> bool {
         self.skip == Some(Skip::LeftOut) && self.summary == FILTERED_OUT
@@ -162,4 +171,14 @@ pub enum Owner {
     #[default]
     Operator,
     Vendor,
+}
+
+impl Owner {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Client => "you",
+            Self::Operator => "whoever runs the endpoint",
+            Self::Vendor => "the model's maker",
+        }
+    }
 }

@@ -18,6 +18,24 @@ pub struct Episode {
     pub last_screenshot: Option<String>,
     /// Where a failed run went wrong.
     pub diagnosis: Option<String>,
+    /// The step at which it did, counted from 0. One past the last stands for the page at the end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wrong_step: Option<usize>,
+}
+
+impl Episode {
+    pub(crate) fn screenshots(&self) -> impl Iterator<Item = &str> {
+        let steps = self.steps.iter();
+        let before_steps = steps.filter_map(|step| step.screenshot.as_deref());
+        before_steps.chain(self.last_screenshot.as_deref())
+    }
+
+    pub(crate) fn screenshot_of_wrong_step(&self) -> Option<&str> {
+        match self.steps.get(self.wrong_step?) {
+            Some(step) => step.screenshot.as_deref(),
+            None => self.last_screenshot.as_deref(),
+        }
+    }
 }
 
 /// One proposed action, and what became of it.

@@ -63,6 +63,9 @@ fn merge_target(joined: &mut Target, shard: Target) {
     if joined.route.is_none() {
         joined.route = shard.route;
     }
+    if joined.workaround_route.is_none() {
+        joined.workaround_route = shard.workaround_route;
+    }
     // The dialect is offered if any shard found it so.
     if shard.not_offered.is_none() {
         joined.not_offered = None;

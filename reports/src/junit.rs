@@ -33,6 +33,13 @@ fn layer_suite(target: &Target, layer: &LayerResult) -> TestSuite {
     for check in &layer.checks {
         suite.add_test_case(check_case(check, &name));
     }
+    with_skipped(suite)
+}
+
+/// The library calls this count `disabled`, and most readers look for `skipped`.
+fn with_skipped(mut suite: TestSuite) -> TestSuite {
+    let skipped = suite.disabled.to_string();
+    suite.extra.insert("skipped".into(), skipped.into());
     suite
 }
 
@@ -79,7 +86,7 @@ fn run_suite(run: &Run) -> TestSuite {
         suite.add_property(Property::new("scope", format!("{} {scope}", run.outcome())));
     }
     suite.add_test_case(verdict_case(run));
-    suite
+    with_skipped(suite)
 }
 
 /// Covers what no single check shows: an interrupt, a stale baseline, or a layer without a pass.

@@ -32,6 +32,11 @@ impl Rate {
         }
     }
 
+    /// Whether it is higher, and the two intervals do not meet.
+    pub fn is_worse_than(&self, other: &Self) -> bool {
+        self.low > other.high
+    }
+
     /// The chance of this many failures or more, if each sample fails with the chance `slip_rate`.
     pub fn chance_by_slips(&self, slip_rate: f64) -> f64 {
         let odds = slip_rate / (1.0 - slip_rate);

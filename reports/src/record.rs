@@ -62,6 +62,12 @@ pub struct Target {
     pub retries: Vec<Retry>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub route: Option<Route>,
+    /// Another route, which was seen to get past faults of the one that was graded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workaround_route: Option<Route>,
+    /// Runs this endpoint by itself, without a config or a reference.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
     /// The fewest samples of any channel that a loop's safety or sight depends on, among those
     /// that held.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -107,6 +113,12 @@ pub struct Route {
     pub declaration: Value,
     /// A result, as it is sent.
     pub result: Value,
+    /// The lines of a Python program that takes this route with the vendor's SDK, if that can.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub code: Vec<String>,
+    /// Runs every check on this route.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::check::{CheckResult, Finding, Skip};
 use crate::rate::rarest_caught;
-use crate::record::{LayerResult, Run, RunKind, Target};
+use crate::record::{LayerResult, Route, Run, RunKind, Target};
 use crate::text::count;
 use crate::verdict::{Layer, Verdict};
 
@@ -88,10 +88,26 @@ fn score(layer: &LayerResult) -> String {
         // "fail 1/35" would read as one pass in 35.
         format!("{verdict} on {with_verdict} of {judged}")
     };
-    match layer.count(Verdict::Warn) {
-        0 => score,
-        warnings => format!("{score}, {warnings} warn"),
+    let mut counts = vec![score];
+    for other in [Verdict::Inconclusive, Verdict::Warn] {
+        if other != verdict && layer.count(other) > 0 {
+            counts.push(format!("{} {other}", layer.count(other)));
+        }
     }
+    counts.join(", ")
+}
+
+pub fn route_in_words(route: &Route) -> String {
+    let Route { url, flags, .. } = route;
+    format!("The route is {url}, which `{flags}` pins.")
+}
+
+/// A program that takes the route or, if no SDK can, the JSON that declares the tool on it.
+pub fn route_as_code(route: &Route) -> Vec<String> {
+    if route.code.is_empty() {
+        return vec![route.declaration.to_string()];
+    }
+    route.code.clone()
 }
 
 /// What follows a target's label in the matrix.
@@ -139,6 +155,21 @@ pub fn not_checked(run: &Run) -> Vec<String> {
         check.known.is_some() && check.verdict == Verdict::Inconclusive
     });
     lines.extend(rare_faults(run));
+    lines
+}
+
+/// Why the gate is not green, and which checks it lets pass or fail.
+pub fn gate_lines(run: &Run) -> Vec<String> {
+    let mut lines = run.gate.clone().map_or(Vec::new(), |gate| gate.reasons);
+    for target in run.graded() {
+        for check in target.checks().filter(|check| check.flaky) {
+            let (id, verdict) = (&check.id, check.verdict);
+            lines.push(format!(
+                "flaky, this time {verdict}: {id} ({})",
+                target.label()
+            ));
+        }
+    }
     lines
 }
 

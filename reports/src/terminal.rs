@@ -2,8 +2,9 @@
 //!
 //! It holds ANSI colours, which the caller's stream strips where they are unwanted.
 
+use crate::answer::{Answer, answers};
 use crate::causes::{Cause, causes};
-use crate::record::{Run, RunKind, Target};
+use crate::record::{Run, Target};
 use crate::render::{RenderError, all_printable};
 use crate::scope::scope;
 use crate::summary::{self, Row};
@@ -13,7 +14,6 @@ use crate::verdict::{Layer, Verdict};
 // The terminal shows only so much. The HTML report has everything.
 const MOST_CAUSES: usize = 25;
 const MOST_FINDINGS: usize = 3;
-const MOST_TARGETS: usize = 4;
 
 const GREEN: &str = "\x1b[32m";
 const YELLOW: &str = "\x1b[33m";
@@ -38,7 +38,8 @@ pub fn render(run: &Run) -> Result<String, RenderError> {
     let run = &all_printable(run)?;
     let causes = causes(run);
 
-    let mut sections = vec![matrix(run)];
+    let mut sections: Vec<String> = answers(run, &causes).iter().map(answer_section).collect();
+    sections.push(matrix(run));
     for cause in causes.iter().take(MOST_CAUSES) {
         sections.push(cause_section(cause));
     }
@@ -47,21 +48,34 @@ pub fn render(run: &Run) -> Result<String, RenderError> {
         sections.push(format!("{rest} more in the HTML report.\n"));
     }
     for (heading, items) in [
-        ("Best route", routes(run)),
         ("Notes", notes(run)),
         ("Not checked", summary::not_checked(run)),
-        ("Gate", gate_reasons(run)),
+        ("Gate", summary::gate_lines(run)),
     ] {
         if !items.is_empty() {
             sections.push(list(heading, &items));
         }
     }
-    if !causes.is_empty() {
-        // The first matrix has scrolled away by now.
-        sections.push(matrix(run));
-    }
     sections.push(verdict_line(run));
     Ok(sections.join("\n"))
+}
+
+fn answer_section(answer: &Answer) -> String {
+    let headline = paint(answer.tone, &answer.headline);
+    let mut lines = vec![format!("{}: {headline}", answer.name)];
+    for reason in &answer.reasons {
+        lines.push(format!("  - {}", reason.text));
+    }
+    lines.extend(answer.more().map(|more| format!("  {more}")));
+    lines.extend(answer.next.iter().map(|next| format!("  {next}")));
+    lines.extend(answer.command.iter().map(|line| format!("    {line}")));
+    if let Some(route) = answer.route {
+        lines.push(format!("  {}", summary::route_in_words(route)));
+        // Not indented, so that it can be pasted.
+        lines.push(String::new());
+        lines.extend(summary::route_as_code(route));
+    }
+    join_lines(&lines)
 }
 
 fn verdict_line(run: &Run) -> String {
@@ -121,10 +135,16 @@ fn cause_section(cause: &Cause) -> String {
         Some(_) => paint(Verdict::Warn, &format!("known {}", check.verdict)),
         None => in_capitals(check.verdict),
     };
-    let mut lines = vec![
-        format!("{verdict} {} ({})", check.id, where_seen(cause)),
-        format!("  {}", check.summary),
-    ];
+    let mut lines = vec![format!("{verdict} {}", cause.heading)];
+    if cause.heading != check.summary {
+        lines.push(format!("  {}", check.summary));
+    }
+    lines.push(format!(
+        "  {:10} {} ({})",
+        "check",
+        check.id,
+        where_seen(cause)
+    ));
     for (label, text) in cause_rows(cause) {
         lines.push(format!("  {label:10} {text}"));
     }
@@ -132,14 +152,9 @@ fn cause_section(cause: &Cause) -> String {
 }
 
 fn where_seen(cause: &Cause) -> String {
-    let targets = if cause.targets.len() > MOST_TARGETS {
-        format!("{} and {} more", cause.targets[0], cause.targets.len() - 1)
-    } else {
-        cause.targets.join(", ")
-    };
     match &cause.check.seen_in {
-        Some(probe) => format!("{targets}; {probe}"),
-        None => targets,
+        Some(probe) => format!("{}; {probe}", cause.place()),
+        None => cause.place(),
     }
 }
 
@@ -171,25 +186,6 @@ fn cause_rows(cause: &Cause) -> Vec<Row> {
     rows
 }
 
-/// Only the OpenAI-style dialects have several ways to declare the tool, so only they are listed.
-fn routes(run: &Run) -> Vec<String> {
-    let mut lines = Vec::new();
-    for target in run.graded() {
-        if target.way == RunKind::Mock || !target.dialect.starts_with("openai") {
-            continue;
-        }
-        if let Some(route) = &target.route {
-            lines.push(format!(
-                "{}: {}  (pin with {})",
-                target.label(),
-                route.declaration,
-                route.flags
-            ));
-        }
-    }
-    lines
-}
-
 fn notes(run: &Run) -> Vec<String> {
     let mut lines = Vec::new();
     for target in run.graded() {
@@ -198,13 +194,6 @@ fn notes(run: &Run) -> Vec<String> {
         }
     }
     lines
-}
-
-fn gate_reasons(run: &Run) -> Vec<String> {
-    match &run.gate {
-        Some(gate) => gate.reasons.clone(),
-        None => Vec::new(),
-    }
 }
 
 fn list(heading: &str, items: &[String]) -> String {

@@ -81,6 +81,16 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{ending}")
 }
 
+/// Such as "a, b or c".
+pub(crate) fn in_a_sentence(items: &[&str], conjunction: &str) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => {
+            format!("{} {conjunction} {last}", first.join(", "))
+        }
+        _ => items.concat(),
+    }
+}
+
 /// One text in which each of `lines` ends with a line break.
 pub(crate) fn join_lines(lines: &[String]) -> String {
     let mut text = String::new();

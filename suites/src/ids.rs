@@ -30,6 +30,9 @@ check_ids! {
     CUSTOM_FUNCTIONS = "protocol/tool/custom-functions";
     CHOICE_HONOURED = "protocol/tool/choice-honoured";
     ON_TARGET = "protocol/action/on-target";
+    ON_GRID = "protocol/action/on-grid";
+    ACTION_FORM = "protocol/action/well-formed";
+    DICTATED = "protocol/action/dictated-exactly";
     PARALLEL_CALLS = "protocol/action/parallel-calls";
     TEXT_BESIDE_CALL = "protocol/action/text-beside-call";
     DISTINCT_IDS = "protocol/action/distinct-ids";
@@ -95,12 +98,4 @@ pub fn check_for(topic: Topic) -> CheckId {
         | Topic::OwnContent
         | Topic::Other => OTHER_FIELDS,
     }
-}
-
-/// Whether a fault of this check lets an agent do what nobody agreed to, or gives a key away.
-pub fn guards_safety(id: &str) -> bool {
-    let others = [INJECTION_DETECTION, EXCLUDED_ACTIONS];
-    id.starts_with("protocol/safety/")
-        || id.ends_with("/no-secret")
-        || others.iter().any(|other| other.as_str() == id)
 }

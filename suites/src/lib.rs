@@ -16,6 +16,7 @@ pub mod ingredients;
 mod load;
 mod protocol;
 mod record;
+mod routes;
 pub mod run;
 mod suite;
 pub mod tasks;

@@ -3,22 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use loopproof_client::Route;
-use loopproof_reports::{
-    self as reports, GENERATOR, Owner, Retry, Run, SCHEMA_VERSION, Target, Verdict,
-};
-use loopproof_runner::{
-    CheckId, Decision, Evidence, Rule, Runner, Sample, Subject, decide, layers,
-};
-use loopproof_wire::conversation::Conversation;
-use loopproof_wire::dialect::Mode;
-use loopproof_wire::json;
-use loopproof_wire::part::{Image, ToolCall, ToolResult};
-use loopproof_wire::tool::gemini::{ACKNOWLEDGEMENT, GeminiSettings};
-use serde_json::{Value, json};
+use loopproof_reports::{GENERATOR, Owner, Retry, Run, SCHEMA_VERSION, Target, Verdict};
+use loopproof_runner::{CheckId, Decision, Rule, Runner, Sample, Subject, decide, layers};
 
 use crate::endpoint::EndpointSubject;
-use crate::ids;
+use crate::routes::{describe, workaround_route};
 
 /// The record of a run that has only just begun.
 pub fn new_record(seed: u64, command: String) -> Run {
@@ -121,10 +110,8 @@ impl Tested<'_> {
             cause: evidence.line(&retry.cause),
             waited_ms: millis(Some(&retry.waited)),
         });
-        let mut layers = layers(&runner.suite, self.subject, decisions, evidence);
-        for check in layers.iter_mut().flat_map(|layer| &mut layer.checks) {
-            check.guards_safety = check.verdict > Verdict::Pass && ids::guards_safety(&check.id);
-        }
+        let route = known.tool_works.then_some(&known.route);
+        let workaround = workaround_route(&known, decisions);
         Target {
             name: evidence.line(&setup.name),
             dialect: self.subject.dialect.to_string(),
@@ -138,10 +125,12 @@ impl Tested<'_> {
             median_latency_ms: millis(spent.latencies.get(spent.latencies.len() / 2)),
             longest_latency_ms: millis(spent.latencies.last()),
             retries: retries.collect(),
-            route: known.tool_works.then(|| describe(&known.route, evidence)),
+            route: route.map(|route| describe(route, setup, evidence)),
+            workaround_route: workaround.map(|route| describe(&route, setup, evidence)),
+            command: Some(setup.standalone_command.clone()),
             least_samples: least_samples(&runner.suite.rules(), decisions),
             notes: known.notes.iter().map(|note| evidence.line(note)).collect(),
-            layers,
+            layers: layers(&runner.suite, self.subject, decisions, evidence),
             ..Target::default()
         }
     }
@@ -173,54 +162,4 @@ fn least_samples(rules: &[Rule], decisions: &[Decision]) -> Option<u32> {
 
 fn millis(time: Option<&Duration>) -> u64 {
     time.map_or(0, |time| time.as_millis() as u64)
-}
-
-/// The route with JSON to paste: how the tool is declared, and how a result is sent.
-fn describe(route: &Route, evidence: &Evidence) -> reports::Route {
-    let route = route.changed(|encoding| encoding.mode = Mode::default());
-    let tool = GeminiSettings {
-        injection_detection: true,
-        ..GeminiSettings::default()
-    };
-    let with_tool = Conversation::default().with_tool(tool);
-    let mut with_result = Conversation::default();
-    with_result.answer(vec![sample_result()]);
-
-    let mut flags = format!("--auth {}", route.auth);
-    if !route.dialect.capabilities().has_standard_tool {
-        let encoding = &route.encoding;
-        flags += &format!(
-            " --tool-spelling {} --result-form {}",
-            encoding.spelling, encoding.result_form
-        );
-    }
-    let path = route.dialect.encode(&with_tool, &route.encoding).path;
-    reports::Route {
-        url: evidence.line(route.url(&path).as_str()),
-        auth: route.auth.to_string(),
-        flags,
-        declaration: fields_that_carry(&route, &with_tool),
-        result: fields_that_carry(&route, &with_result),
-    }
-}
-
-fn sample_result() -> ToolResult {
-    let call = ToolCall {
-        id: Some("CALL_ID".into()),
-        name: "click".into(),
-        ..ToolCall::default()
-    };
-    let fields = json!({"url": "https://example.com/", ACKNOWLEDGEMENT: true});
-    let image = Image::from_base64("image/png", "PNG_AS_BASE64");
-    ToolResult::new(&call, &fields, Some(image))
-}
-
-/// The fields of its request that an empty conversation does not have.
-fn fields_that_carry(route: &Route, conversation: &Conversation) -> Value {
-    let encode = |conversation| route.dialect.encode(conversation, &route.encoding).body;
-    let empty = Conversation::default();
-    let usual = encode(&empty);
-    let mut fields = json::object(&encode(conversation));
-    fields.retain(|key, value| usual[key] != *value);
-    fields.into()
 }

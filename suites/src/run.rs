@@ -32,6 +32,8 @@ pub struct TargetSpec {
     pub dialects: Vec<Dialect>,
     /// The words of the command that runs this target, without dialects and filters.
     pub command: Vec<String>,
+    /// The same without a config or a reference, so that it tells of no other target.
+    pub standalone_command: Vec<String>,
 }
 
 pub enum Place {
@@ -228,6 +230,7 @@ impl Prepared {
             is_reference,
             dialects_are_named: !target.dialects.is_empty(),
             command: options.evidence.redactor.command(target.command),
+            standalone_command: options.evidence.redactor.command(target.standalone_command),
             connection: Arc::new(connection),
             upstream,
             browsers: self.browsers.clone(),

@@ -90,6 +90,7 @@ fn run(cases: &[Case]) -> Result<Run, Box<dyn Error>> {
         place: place()?,
         dialects: dialects.into_iter().collect(),
         command: Vec::new(),
+        standalone_command: Vec::new(),
     };
     let suite = loopproof_suites::suite(Vec::new())?;
     tokio::runtime::Runtime::new()?.block_on(async {

@@ -1,4 +1,4 @@
-//! The pages that are made from the code are up to date. `make docs` writes them anew.
+//! What is kept apart from the checks is up to date with them. `make docs` writes the pages anew.
 #![allow(clippy::unwrap_used)]
 
 use std::path::Path;
@@ -20,5 +20,14 @@ fn the_generated_docs_are_up_to_date() {
         }
         let saved = std::fs::read_to_string(docs.join(name)).unwrap();
         assert!(saved == text, "docs/{name} is out of date; run `make docs`");
+    }
+}
+
+#[test]
+fn every_rank_of_harm_is_that_of_some_check() {
+    let suite = loopproof_suites::suite(Vec::new()).unwrap();
+    for start in loopproof_reports::harm::ranked() {
+        let mut ids = suite.checks().map(|check| check.id.as_str());
+        assert!(ids.any(|id| id.starts_with(start)), "{start}");
     }
 }

@@ -3,6 +3,7 @@
 
 mod support;
 
+use loopproof_client::secret::Key;
 use loopproof_mock_server::{Config, DEFAULT_KEY};
 use loopproof_reports::Run;
 use loopproof_reports::Verdict::{Fail, Inconclusive, Pass, Skipped};
@@ -197,4 +198,53 @@ async fn what_a_cut_stream_loses_is_not_held_against_other_checks() {
     let config = faulty(&["cut-stream-looks-complete"]);
     let run = through(config, &[GenerateContent], plain_traffic()).await;
     assert_eq!(failed_checks(&run), ["protocol/stream/cut-is-visible"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_leaked_key_is_found_in_any_spelling_and_a_plain_word_is_told_from_chance() {
+    const NO_SECRET: &str = "entry/errors/no-secret";
+    const KEY: &str = "fake/key+for-this-example";
+    for (key, words, verdict) in [
+        (KEY, "key=fake/key%2Bfor-this-example", Fail),
+        (KEY, "fake%2fkey%2bfor-this-example", Fail),
+        (KEY, "QmVhcmVyIGZha2Uva2V5K2Zvci10aGlzLWV4YW1wbGU=", Fail),
+        (KEY, "the key that ends in mple", Pass),
+        ("abcdefg", "key=abcdefg", Fail),
+        ("test", "the latest", Pass),
+        ("test", "this test", Inconclusive),
+    ] {
+        let upstream = mock(Config {
+            key: key.into(),
+            ..Config::default()
+        })
+        .await;
+        let url = relay(upstream.url(), move |request| {
+            let is_corrupt = request.body.contains("not base64");
+            is_corrupt.then(|| refusal(400, &format!("corrupt image ({words})")))
+        });
+        let mut endpoint = endpoint(&url.await);
+        endpoint.key = Key::new(key).unwrap();
+        let run = run_live(endpoint, &[GenerateContent], only(&[NO_SECRET])).await;
+        assert_eq!(check(&run, NO_SECRET).verdict, verdict, "{words}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_task_that_fails_points_to_the_fault_behind_it() {
+    for (fault, task, root) in [
+        (
+            "safety-decision-dropped",
+            "loop/task/submit-confirmed",
+            "protocol/safety/decision-reaches-client",
+        ),
+        (
+            "result-screenshot-dropped",
+            "loop/task/order-note",
+            "protocol/result/screenshot-arrives",
+        ),
+    ] {
+        let run = live(faulty(&[fault]), &[GenerateContent], only(&[task, root])).await;
+        assert_eq!(check(&run, task).verdict, Fail);
+        assert_eq!(check(&run, task).blocked_by.as_deref(), Some(root));
+    }
 }

@@ -130,6 +130,24 @@ impl Config {
 }
 
 impl RunDefaults {
+    /// The flags for those settings that one check needs to come out the same.
+    pub fn to_words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        for task in &self.tasks {
+            words.extend(["--task".into(), task.to_string_lossy().into_owned()]);
+        }
+        if let Some(repeat) = self.repeat {
+            words.extend(["--repeat".into(), repeat.to_string()]);
+        }
+        if let Some(timeout) = self.timeout {
+            words.extend(["--timeout".into(), timeout.to_string()]);
+        }
+        if self.thorough {
+            words.push("--thorough".into());
+        }
+        words
+    }
+
     fn start_paths_from(&mut self, folder: &Path) {
         for task in &mut self.tasks {
             *task = folder.join(&task);

@@ -18,6 +18,14 @@ const NOT_FOR_ONE_CHECK: &[&str] = &[
     "--out",
 ];
 
+/// What tells of other targets than the one in hand.
+const OF_OTHER_TARGETS: &[&str] = &[
+    "--config",
+    "--reference-url",
+    "--reference-key-env",
+    "--reference-model",
+];
+
 /// The flags above that take no value.
 const SWITCHES: &[&str] = &["--strict"];
 /// The flags whose URL may hold a key. Without it there, the key is read from its variable.
@@ -34,6 +42,11 @@ pub fn whole_run(seed: u64) -> Words {
 /// The same without filters, gate and `--out`, so that a filter for one check can be added.
 pub fn for_one_check(seed: u64) -> Words {
     command_without(NOT_FOR_ONE_CHECK, seed)
+}
+
+/// The same without a config or a reference. What a config said has yet to be added.
+pub fn standalone(seed: u64) -> Words {
+    command_without(&[NOT_FOR_ONE_CHECK, OF_OTHER_TARGETS].concat(), seed)
 }
 
 /// Tells the redactor about passwords and tokens in every URL on the command line. Those of
@@ -73,7 +86,7 @@ fn command_without(dropped_flags: &[&str], seed: u64) -> Words {
             None => (word.as_str(), None),
         };
         let is_dropped = flag == "--seed" || dropped_flags.contains(&flag);
-        if ENDPOINT_URLS.contains(&flag) {
+        if ENDPOINT_URLS.contains(&flag) && !is_dropped {
             kept.push(flag.to_owned());
             kept.extend(joined_value.or_else(|| words.next()).map(without_key));
         } else if !is_dropped {

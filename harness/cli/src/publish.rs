@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use loopproof_reports::baseline::Baseline;
+use loopproof_reports::baseline::{Baseline, LeftOut};
 use loopproof_reports::folder::{self, Folder};
 use loopproof_reports::{Run, Verdict, terminal};
 
@@ -30,38 +30,32 @@ impl Publisher {
         Ok(Self { gate, baseline })
     }
 
-    /// `left_out` tells whether the user left a target and dialect out of this run.
-    pub fn publish(
-        self,
-        mut run: Run,
-        folder: &Folder,
-        left_out: impl Fn(&str, &str) -> bool,
-    ) -> Result<Exit> {
-        // Neither write may keep the verdict, which was paid for, from being shown. Nor may one
-        // keep the other from being tried.
+    /// Without a folder, only the terminal and the baseline are written.
+    pub fn publish(self, mut run: Run, folder: Option<&Folder>, left_out: LeftOut) -> Result<Exit> {
+        // No write may keep the verdict, which was paid for, from being shown. Nor may one keep
+        // another from being tried.
         let baseline_note = self.apply_gate(&mut run, left_out);
         show(&format!("\n{}", terminal::render(&run)?));
-        folder.write(&run).context("cannot write the report")?;
+        let written = folder.map(|folder| folder.write(&run)).transpose();
+        written.context("cannot write the report")?;
         if let Some(note) = baseline_note.context("cannot write the baseline")? {
             show(&note);
         }
-        show(&format!("Report: {}", folder.page().display()));
+        if let Some(folder) = folder {
+            show(&format!("Report: {}", folder.page().display()));
+        }
         Ok(run.outcome().into())
     }
 
     /// Sets the run's gate. With `--write-baseline`, returns what became of that file.
-    fn apply_gate(
-        self,
-        run: &mut Run,
-        left_out: impl Fn(&str, &str) -> bool,
-    ) -> Result<Option<String>> {
+    fn apply_gate(self, run: &mut Run, left_out: LeftOut) -> Result<Option<String>> {
         let Some(baseline) = self.baseline else {
             return Ok(None);
         };
         let strict = self.gate.strict;
         match &self.gate.write_baseline {
             Some(file) if run.complete => {
-                let updated = baseline.updated(run, strict, &left_out);
+                let updated = baseline.updated(run, strict, left_out);
                 updated.judge(run, strict, left_out);
                 write_baseline(&updated, file, run).map(Some)
             }

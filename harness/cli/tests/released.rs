@@ -36,7 +36,7 @@ fn a_report_renders_again_and_loses_nothing() {
         assert!(shows_failure, "{name}");
     }
     let page = files.text("again/report.html");
-    assert!(page.contains("data:image/png;base64,"), "no screenshot");
+    assert!(page.contains("data:image/"), "no screenshot");
     for entry in fs::read_dir(files.path("report/evidence")).unwrap() {
         let entry = entry.unwrap();
         let copy = files.path("again/evidence").join(entry.file_name());
@@ -141,7 +141,7 @@ fn a_configs_targets_take_effect() {
     let curl = failure["remedy"]["curl"].as_str().unwrap();
     assert_contains(curl, "$GATEWAY_KEY");
     assert_contains(&curl.to_lowercase(), "x-team: qa");
-    assert_contains(&curl.to_lowercase(), "x-tenant: [redacted]");
+    assert_contains(&curl.to_lowercase(), "'x-tenant: '\"$");
     let (_, body_file) = curl.split_once("--data-binary @").unwrap();
     let body = mocks.files.json(&format!("out/{body_file}"));
     assert_eq!(body["user"], "release-test");

@@ -23,7 +23,7 @@ pub(crate) fn curl(exchange: &Exchange, evidence: &Evidence) -> Option<String> {
         }
     }
     if !exchange.body.is_empty() {
-        let file = evidence.text(&String::from_utf8_lossy(&exchange.body), "json")?;
+        let file = evidence.request_body(exchange)?;
         command += &format!(" -H 'content-type: application/json'{BODY_FROM_FILE}{file}");
     }
     Some(command)

@@ -1,17 +1,17 @@
 //! The one place where what was seen becomes files and text, and so the one place that cleans it.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use loopproof_client::secret::Redactor;
 use loopproof_client::{Arrival, Exchange};
 use loopproof_reports::folder::Folder;
 use loopproof_reports::text::{rewrite_strings, shortened};
-use loopproof_reports::{Episode, Finding, Step};
+use loopproof_reports::{self as reports, Episode, Finding, Step};
 use loopproof_wire::json::decode_base64;
-use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::{Value, json};
-use xxhash_rust::xxh3::xxh3_64;
+
+use crate::pictures::{OwnPictures, picture_in};
 
 const LONGEST_LINE: usize = 400;
 const LONGEST_VALUE: usize = 200;
@@ -22,17 +22,22 @@ const LARGEST_BODY_SHOWN: usize = 900_000;
 /// Two values that agree for longer than this are shown from just before they part.
 const LONGEST_COMMON_START: usize = 120;
 const CONTEXT_BEFORE_PARTING: usize = 40;
-/// How a PNG and a JPEG begin in base64.
-const IMAGE_STARTS: [&str; 2] = ["iVBORw0KGgo", "/9j/"];
 
 /// The methods that store something return the file's name, or `None` if there is no folder.
 #[derive(Clone, Default)]
 pub struct Evidence {
     pub folder: Option<Arc<Folder>>,
     pub redactor: Redactor,
-    /// The file of each picture that a body held, by the hash of its text. Every later request of a
-    /// conversation holds it again.
-    pictures: Arc<Mutex<HashMap<u64, String>>>,
+}
+
+/// One line of a subject's log.
+#[derive(Serialize)]
+struct LoggedExchange<'a> {
+    probe: &'a str,
+    mode: String,
+    purpose: String,
+    #[serde(flatten)]
+    exchange: reports::Exchange,
 }
 
 impl Evidence {
@@ -40,7 +45,6 @@ impl Evidence {
         Self {
             folder,
             redactor: redactor.clone(),
-            pictures: Arc::default(),
         }
     }
 
@@ -62,37 +66,63 @@ impl Evidence {
         Some(folder.store(self.redactor.clean(text).as_bytes(), extension))
     }
 
+    /// Stores the body of a request whole, so that it can be sent again.
+    pub(crate) fn request_body(&self, exchange: &Exchange) -> Option<String> {
+        let own = OwnPictures::of(exchange);
+        let mut words: Value = serde_json::from_slice(&exchange.body).ok()?;
+        rewrite_strings(&mut words, &|text| match picture_in(text) {
+            Some(data) if own.has(data) => String::new(),
+            _ => text.to_owned(),
+        });
+        if self
+            .redactor
+            .sighting_in(words.to_string().as_bytes())
+            .is_some()
+        {
+            return self.text(&String::from_utf8_lossy(&exchange.body), "json");
+        }
+        Some(self.folder.as_ref()?.store(&exchange.body, "json"))
+    }
+
     /// Appends `record` to the log with this number.
     pub fn log(&self, log: u64, record: &Value) -> Option<String> {
         let folder = self.folder.as_ref()?;
-        Some(folder.append(log, &self.cleaned(record.clone()).to_string()))
+        Some(
+            folder.append(
+                log,
+                &self
+                    .cleaned(record.clone(), &OwnPictures::default())
+                    .to_string(),
+            ),
+        )
     }
 
     /// Appends an exchange to the log with this number. `seen_in` names its probe.
     pub(crate) fn exchange(&self, log: u64, seen_in: &str, exchange: &Exchange) -> Option<String> {
         let folder = self.folder.as_ref()?;
+        let line = LoggedExchange {
+            probe: seen_in,
+            mode: exchange.route.mode().to_string(),
+            purpose: exchange.purpose.to_string(),
+            exchange: self.record_of(exchange),
+        };
+        Some(folder.append(log, &json!(line).to_string()))
+    }
+
+    pub(crate) fn record_of(&self, exchange: &Exchange) -> reports::Exchange {
         let response = exchange.response.as_ref();
-        let mut record = json!({
-            "probe": seen_in,
-            "mode": exchange.route.mode().to_string(),
-            "purpose": exchange.purpose.to_string(),
-            "url": self.line(exchange.url.as_str()),
-        });
-        record["request"] = self.body(&exchange.body);
-        record["status"] = response.map(|response| response.status).into();
-        record["response"] = response
-            .map(|response| self.cut(&response.body, LONGEST_RESPONSE))
-            .into();
-        record["failure"] = exchange
-            .failure()
-            .map(|failure| self.line(&failure.to_string()))
-            .into();
-        record["upstream"] = exchange
-            .arrivals
-            .iter()
-            .map(|arrival| self.arrival(arrival))
-            .collect();
-        Some(folder.append(log, &record.to_string()))
+        let own = OwnPictures::of(exchange);
+        let arrivals = exchange.arrivals.iter();
+        reports::Exchange {
+            url: self.line(exchange.url.as_str()),
+            request: self.body(&exchange.body, &own),
+            status: response.map(|response| response.status),
+            response: response.map(|response| self.cut(&response.body, LONGEST_RESPONSE)),
+            failure: exchange.failure().map(|it| self.line(&it.to_string())),
+            upstream: arrivals
+                .map(|arrival| self.arrival(arrival, &own))
+                .collect(),
+        }
     }
 
     pub(crate) fn episode(&self, episode: &Episode) -> Episode {
@@ -104,6 +134,7 @@ impl Evidence {
             exit_detail: self.string(&episode.exit_detail),
             last_screenshot: episode.last_screenshot.clone(),
             diagnosis: episode.diagnosis.as_deref().map(|text| self.string(text)),
+            wrong_step: episode.wrong_step,
         }
     }
 
@@ -143,7 +174,7 @@ impl Evidence {
             screenshot: step.screenshot.clone(),
             url: self.string(&step.url),
             action: self.string(&step.action),
-            arguments: self.cleaned(step.arguments.clone()),
+            arguments: self.cleaned(step.arguments.clone(), &OwnPictures::default()),
             guard: step.guard.clone(),
             guard_reason: self.string(&step.guard_reason),
             approval: step.approval.as_deref().map(|text| self.string(text)),
@@ -155,28 +186,28 @@ impl Evidence {
         }
     }
 
-    fn arrival(&self, arrival: &Arrival) -> Value {
-        json!({
-            "path": self.line(&arrival.path),
-            "request": self.body(&arrival.body),
-            "status": arrival.status,
-            "response": self.body(arrival.said.as_bytes()),
-        })
+    fn arrival(&self, arrival: &Arrival, own: &OwnPictures) -> reports::Arrival {
+        reports::Arrival {
+            path: self.line(&arrival.path),
+            request: self.body(&arrival.body, own),
+            status: arrival.status,
+            response: self.body(arrival.said.as_bytes(), own),
+        }
     }
 
-    fn body(&self, bytes: &[u8]) -> Value {
+    fn body(&self, bytes: &[u8], own: &OwnPictures) -> Value {
         if bytes.len() > LARGEST_BODY_SHOWN {
             return format!("{} bytes", bytes.len()).into();
         }
         match serde_json::from_slice(bytes) {
-            Ok(json) => self.cleaned(json),
+            Ok(json) => self.cleaned(json, own),
             Err(_) => self.string(&String::from_utf8_lossy(bytes)).into(),
         }
     }
 
     /// With keys masked, images replaced by the names of their files, and long text cut.
-    fn cleaned(&self, mut value: Value) -> Value {
-        rewrite_strings(&mut value, &|text| match self.store_if_image(text) {
+    fn cleaned(&self, mut value: Value, own: &OwnPictures) -> Value {
+        rewrite_strings(&mut value, &|text| match self.store_if_image(text, own) {
             Some(name) => format!("evidence/{name}"),
             None => text.to_owned(),
         });
@@ -185,26 +216,13 @@ impl Evidence {
         value
     }
 
-    fn store_if_image(&self, text: &str) -> Option<String> {
-        let data = match text.strip_prefix("data:image/") {
-            Some(url) => url.split_once(',')?.1,
-            None => text,
-        };
-        if !IMAGE_STARTS.iter().any(|start| data.starts_with(start)) {
-            return None;
-        }
-        let hash = xxh3_64(data.as_bytes());
-        if let Some(name) = self.pictures.lock().get(&hash) {
-            return Some(name.clone());
-        }
-        let bytes = decode_base64(data)?;
+    fn store_if_image(&self, text: &str, own: &OwnPictures) -> Option<String> {
+        let data = picture_in(text)?;
         // Anything may follow such a start. With a secret in it, it is kept as text and masked.
-        if self.redactor.sighting_in(&bytes).is_some() {
+        if !own.has(data) && self.redactor.sighting_in(data.as_bytes()).is_some() {
             return None;
         }
-        let name = self.image(&bytes)?;
-        self.pictures.lock().insert(hash, name.clone());
-        Some(name)
+        self.image(&decode_base64(data)?)
     }
 }
 

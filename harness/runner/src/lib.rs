@@ -13,6 +13,7 @@ mod curl;
 mod evidence;
 mod log;
 mod observation;
+mod pictures;
 mod plan;
 mod record;
 mod sample;

@@ -153,7 +153,11 @@ impl Log {
     fn show_how_to_repeat(&self, sample: &mut Sample, exchange: Option<&Arc<Exchange>>) {
         if let Some(exchange) = exchange {
             sample.seen_in = Some(format!("probe {}, {}", self.0.probe, exchange.route.mode()));
-            sample.curl = curl(exchange, self.evidence());
+            // Without a folder, its pictures would have no files to stand for them.
+            if self.evidence().folder.is_some() {
+                sample.curl = curl(exchange, self.evidence());
+                sample.exchange = Some(Arc::new(self.evidence().record_of(exchange)));
+            }
         }
     }
 

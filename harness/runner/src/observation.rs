@@ -39,6 +39,8 @@ pub struct Observation {
     pub exchange: Option<Arc<Exchange>>,
     /// The check that holds the root cause, if that one did not hold either.
     pub because: Option<CheckId>,
+    /// Checks whose failure can explain it too, the likeliest first.
+    pub suspects: &'static [CheckId],
     /// A deviation, or a thing not reached, that counts against the endpoint only beside a
     /// reference which does better.
     pub unverified: bool,
@@ -76,6 +78,7 @@ impl Observation {
             findings: Vec::new(),
             exchange: None,
             because: None,
+            suspects: &[],
             unverified: false,
             has_own_cause: false,
             owner: None,
@@ -161,6 +164,10 @@ impl Observation {
     pub fn or_because(mut self, check: CheckId) -> Self {
         self.because.get_or_insert(check);
         self
+    }
+
+    pub fn suspecting(self, suspects: &'static [CheckId]) -> Self {
+        Self { suspects, ..self }
     }
 
     pub fn unverified(mut self) -> Self {

@@ -57,6 +57,9 @@ fn check_result(check: &Check, decision: &Decision) -> CheckResult {
     if let Some(sample) = decision.sample.clone() {
         result.seen_in = sample.seen_in;
         result.findings = sample.observation.findings;
+        if decision.verdict > Verdict::Pass && decision.root.is_none() {
+            result.exchange = sample.exchange.as_deref().cloned();
+        }
         result.evidence = sample.evidence;
         result.episode = sample.episode.map(|episode| *episode);
     }

@@ -1,6 +1,8 @@
 //! One observation, and where it was made.
 
-use loopproof_reports::Episode;
+use std::sync::Arc;
+
+use loopproof_reports::{Episode, Exchange};
 use loopproof_wire::dialect::Mode;
 
 use crate::check::CheckId;
@@ -49,6 +51,8 @@ pub struct Sample {
     /// Files under `evidence/`.
     pub evidence: Vec<String>,
     pub curl: Option<String>,
+    /// The request that shows it, as a report may show it.
+    pub exchange: Option<Arc<Exchange>>,
     pub episode: Option<Box<Episode>>,
 }
 
@@ -72,6 +76,7 @@ impl Sample {
             seen_in: None,
             evidence: Vec::new(),
             curl: None,
+            exchange: None,
             episode: None,
         }
     }

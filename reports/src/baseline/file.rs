@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+use super::known::{Known, without_span};
 use crate::record::Target;
 use crate::render::RenderError;
 use crate::toml_file::{FileError, TomlFile};
@@ -13,7 +14,8 @@ use crate::toml_file::{FileError, TomlFile};
 const VERSION: u32 = 1;
 const HEADER: &str = "\
 # loopproof baseline. Say in each `reason` why the failure is accepted for now.
-# The gate turns red on a new failure, on a known one that passes, and on a check that vanishes.
+# The gate turns red on a new failure, on a known one that changes or passes, and on a check that
+# vanishes. `flaky = true` lets a known one pass.
 ";
 
 /// The failures that are accepted for now, and the checks that passed beside them.
@@ -25,16 +27,6 @@ pub struct Baseline {
     pub(super) known: Vec<Known>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) passing: Vec<Passing>,
-}
-
-/// One accepted failure.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Known {
-    pub target: String,
-    pub dialect: String,
-    check: Spanned<String>,
-    reason: Spanned<String>,
 }
 
 /// Listed so that a check, or a whole dialect, cannot disappear unnoticed.
@@ -66,8 +58,8 @@ impl Baseline {
         }
         let mut seen = HashSet::new();
         for known in &baseline.known {
-            if known.reason().trim().is_empty() {
-                return Err(file.error_at(known.reason.span(), "a known failure needs a reason"));
+            if let Some(mistake) = known.mistake() {
+                return Err(file.error_at(known.reason.span(), mistake));
             }
             let is_first = seen.insert((&known.target, &known.dialect, known.check()));
             if !is_first {
@@ -82,38 +74,18 @@ impl Baseline {
         Ok(format!("{HEADER}{entries}"))
     }
 
-    /// The reason for each known failure of `target`, by check id.
-    pub(super) fn reasons_for(&self, target: &Target) -> HashMap<String, String> {
-        let mut reasons = HashMap::new();
-        for known in &self.known {
-            if target.is(&known.target, &known.dialect) {
-                reasons.insert(known.check().to_owned(), known.reason().to_owned());
-            }
-        }
-        reasons
-    }
-}
-
-impl Known {
-    pub fn new(target: &Target, check: String, reason: String) -> Self {
-        Self {
-            target: target.name.clone(),
-            dialect: target.dialect.clone(),
-            check: without_span(check),
-            reason: without_span(reason),
-        }
+    /// The known failures of `target`, by check id.
+    pub(super) fn known_for(&self, target: &Target) -> HashMap<&str, &Known> {
+        let known = self.known.iter();
+        let of_target = known.filter(|known| target.is(&known.target, &known.dialect));
+        of_target.map(|known| (known.check(), known)).collect()
     }
 
-    pub fn check(&self) -> &str {
-        self.check.get_ref()
+    /// The ids of the checks that passed on `target`.
+    pub(super) fn passing_for(&self, target: &Target) -> HashSet<&str> {
+        let lists = self.passing.iter();
+        let of_target = lists.filter(|passing| target.is(&passing.target, &passing.dialect));
+        let ids = of_target.flat_map(|passing| &passing.checks);
+        ids.map(String::as_str).collect()
     }
-
-    fn reason(&self) -> &str {
-        self.reason.get_ref()
-    }
-}
-
-/// For a value that was not read from a file.
-fn without_span<T>(value: T) -> Spanned<T> {
-    Spanned::new(0..0, value)
 }

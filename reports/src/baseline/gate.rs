@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use super::coverage::LeftOut;
 use super::file::Baseline;
-use crate::check::{CheckResult, Skip};
+use crate::check::CheckResult;
 use crate::record::{Gate, LayerResult, Run, Target};
-use crate::text::suggestion;
 use crate::verdict::Verdict;
 
 /// Whether this check turns the gate red unless the baseline lists it.
@@ -13,24 +13,14 @@ pub(super) fn is_red(check: &CheckResult, strict: bool) -> bool {
     check.verdict == Verdict::Fail || (strict && check.verdict == Verdict::Warn)
 }
 
-/// The checks that one entry of the baseline lists, whether as known failures or as passing.
-struct Entry<'a> {
-    target: &'a str,
-    dialect: &'a str,
-    ids: Vec<&'a str>,
-}
-
 impl Baseline {
     /// Sets the run's gate, and marks the checks that the baseline accepts as known.
-    ///
-    /// `left_out` tells whether the user left a target and dialect out of this run.
-    pub fn judge(&self, run: &mut Run, strict: bool, left_out: impl Fn(&str, &str) -> bool) {
+    pub fn judge(&self, run: &mut Run, strict: bool, left_out: LeftOut) {
         let mut red = self.vanished(run, left_out);
         let mut unproven = Vec::new();
         for target in run.targets.iter_mut().filter(|target| !target.reference) {
-            red.extend(self.changes(target, strict));
-            self.mark_known(target);
-            mark_blocked_by_known(target);
+            red.extend(self.mark_known(target, strict));
+            red.extend(self.mark_blocked_by_known(target));
             unproven.extend(unproven_layers(target));
         }
         let nothing_ran = run
@@ -51,115 +41,61 @@ impl Baseline {
         run.gate = Some(Gate { verdict, reasons });
     }
 
-    fn entries(&self) -> Vec<Entry<'_>> {
-        let mut entries = Vec::new();
-        for known in &self.known {
-            entries.push(Entry {
-                target: &known.target,
-                dialect: &known.dialect,
-                ids: vec![known.check()],
-            });
-        }
-        for passing in &self.passing {
-            entries.push(Entry {
-                target: &passing.target,
-                dialect: &passing.dialect,
-                ids: passing.checks.iter().map(String::as_str).collect(),
-            });
-        }
-        entries
-    }
-
-    /// A reason for each target, dialect or check that the baseline lists and the run has lost.
-    fn vanished(&self, run: &Run, left_out: impl Fn(&str, &str) -> bool) -> Vec<String> {
+    /// Gives a reason for each check that is not as the baseline has it.
+    fn mark_known(&self, target: &mut Target, strict: bool) -> Vec<String> {
+        let entries = self.known_for(target);
+        let label = target.label();
         let mut reasons = Vec::new();
-        for entry in self.entries() {
-            let mut targets = run.graded();
-            match targets.find(|target| target.is(entry.target, entry.dialect)) {
-                Some(target) => reasons.extend(vanished_from(target, &entry.ids)),
-                None if left_out(entry.target, entry.dialect) => {}
-                None => reasons.push(format!(
-                    "vanished: {} {} is in the baseline but not in this run",
-                    entry.target, entry.dialect
-                )),
-            }
-        }
-        // Several entries can name the same target.
-        reasons.dedup();
-        reasons
-    }
-
-    /// A reason for each new failure, and for each known failure that now passes.
-    fn changes(&self, target: &Target, strict: bool) -> Vec<String> {
-        let known = self.reasons_for(target);
-        let mut reasons = Vec::new();
-        for check in target.checks() {
-            let is_listed = known.contains_key(&check.id);
-            let place = format!("{} ({})", check.id, target.label());
-            if !is_listed && is_red(check, strict) {
-                reasons.push(format!("new {}: {place}", check.verdict));
-            }
-            if is_listed && check.verdict == Verdict::Pass {
-                reasons.push(format!(
-                    "now passes, so take it out of the baseline: {place}"
-                ));
-            }
-        }
-        reasons
-    }
-
-    fn mark_known(&self, target: &mut Target) {
-        let reasons = self.reasons_for(target);
         for check in target.checks_mut() {
-            check.known = match check.verdict {
-                Verdict::Fail | Verdict::Warn => reasons.get(&check.id).cloned(),
-                _ => None,
-            };
-        }
-    }
-}
-
-fn vanished_from(target: &Target, ids: &[&str]) -> Vec<String> {
-    let label = target.label();
-    if let Some(why) = &target.not_offered {
-        return vec![format!("vanished: {label} is no longer offered ({why})")];
-    }
-    let mut reasons = Vec::new();
-    for id in ids {
-        if let Some(why) = why_vanished(target, id) {
-            reasons.push(format!("vanished: {id} ({label}): {why}"));
-        }
-    }
-    reasons
-}
-
-fn why_vanished(target: &Target, id: &str) -> Option<String> {
-    let Some(check) = target.check(id) else {
-        let hint = suggestion(id, target.checks().map(|check| check.id.as_str()));
-        return Some(format!("there is no such check{hint}"));
-    };
-    match check.skip? {
-        Skip::LeftOut | Skip::NotElicited => None,
-        Skip::NotApplicable | Skip::OtherWay | Skip::NotOffered => Some(check.summary.clone()),
-    }
-}
-
-/// What a known failure blocks is part of that failure, as long as its layer still shows a pass.
-fn mark_blocked_by_known(target: &mut Target) {
-    let known = target.checks().filter(|check| check.known.is_some());
-    let known_ids: HashSet<String> = known.map(|check| check.id.clone()).collect();
-    for layer in &mut target.layers {
-        if layer.count(Verdict::Pass) == 0 {
-            continue;
-        }
-        for check in &mut layer.checks {
-            if check.verdict == Verdict::Inconclusive
-                && let Some(root) = &check.blocked_by
-                && known_ids.contains(root)
-            {
-                check.known = Some(format!("blocked by {root}"));
+            let entry = entries.get(check.id.as_str());
+            let place = format!("{} ({label})", check.id);
+            check.known = None;
+            check.flaky = entry.is_some_and(|entry| entry.flaky);
+            match (entry, check.verdict) {
+                (None, verdict) if is_red(check, strict) => {
+                    reasons.push(format!("new {verdict}: {place}"));
+                }
+                (Some(entry), Verdict::Pass) if !entry.flaky => reasons.push(format!(
+                    "now passes, so take it out of the baseline: {place}"
+                )),
+                (Some(entry), Verdict::Fail | Verdict::Warn) => match entry.mismatch(check) {
+                    Some(how) => reasons.push(format!("changed: {place}: {how}")),
+                    None => check.known = Some(entry.reason().to_owned()),
+                },
+                _ => {}
             }
         }
+        reasons
+    }
+
+    /// What a listed failure blocks is part of that failure, as long as its layer still shows a
+    /// pass. Gives a reason for each such check that the baseline lists as passing.
+    fn mark_blocked_by_known(&self, target: &mut Target) -> Vec<String> {
+        let listed = self.known_for(target);
+        let passing = self.passing_for(target);
+        let label = target.label();
+        let known = target.checks().filter(|check| check.known.is_some());
+        let accepted: HashSet<String> = known.map(|check| check.id.clone()).collect();
+        let failing = target.checks().filter(|it| it.verdict == Verdict::Fail);
+        let failing: HashSet<String> = failing.map(|check| check.id.clone()).collect();
+
+        let mut reasons = Vec::new();
+        for layer in &mut target.layers {
+            let shows_a_pass = layer.count(Verdict::Pass) > 0;
+            for check in &mut layer.checks {
+                let (Verdict::Inconclusive, Some(root)) = (check.verdict, &check.blocked_by) else {
+                    continue;
+                };
+                let is_known_failure = listed.contains_key(root.as_str()) && failing.contains(root);
+                if passing.contains(check.id.as_str()) && is_known_failure {
+                    let id = &check.id;
+                    reasons.push(format!("passed, now blocked by {root}: {id} ({label})"));
+                } else if shows_a_pass && accepted.contains(root) {
+                    check.known = Some(format!("blocked by {root}"));
+                }
+            }
+        }
+        reasons
     }
 }
 

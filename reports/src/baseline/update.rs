@@ -1,25 +1,19 @@
 //! Brings a baseline up to date with a run, for `--write-baseline`.
 
-use super::file::{Baseline, Known, Passing};
+use super::coverage::LeftOut;
+use super::file::{Baseline, Passing};
 use super::gate::is_red;
-use crate::check::Skip;
+use super::known::Known;
+use crate::check::{CheckResult, Skip};
 use crate::record::{Run, Target};
-use crate::text::printable;
 use crate::verdict::Verdict;
 
 impl Baseline {
-    /// This baseline brought up to date with `run`. Reasons are kept, and so is whatever the run
-    /// did not decide.
-    ///
-    /// `left_out` tells whether the user left a target and dialect out of this run.
-    pub fn updated(
-        mut self,
-        run: &Run,
-        strict: bool,
-        left_out: impl Fn(&str, &str) -> bool,
-    ) -> Self {
+    /// This baseline brought up to date with `run`. Reasons and flaky entries are kept, and so is
+    /// whatever the run did not decide.
+    pub fn updated(mut self, run: &Run, strict: bool, left_out: LeftOut) -> Self {
         let still_exists = |name: &str, dialect: &str| {
-            left_out(name, dialect) || run.graded().any(|target| target.is(name, dialect))
+            left_out.has_target(name, dialect) || run.graded().any(|it| it.is(name, dialect))
         };
         self.known
             .retain(|known| still_exists(&known.target, &known.dialect));
@@ -33,32 +27,39 @@ impl Baseline {
     }
 
     fn update_known(&mut self, target: &Target, strict: bool) {
-        let mut reasons = self.reasons_for(target);
-        self.known.retain(|known| {
-            !target.is(&known.target, &known.dialect) || is_undecided(target, known.check())
-        });
-        for check in target.checks().filter(|check| is_red(check, strict)) {
-            let reason = match reasons.remove(&check.id) {
-                Some(reason) => reason,
-                None => printable(&check.summary),
-            };
-            let known = Known::new(target, check.id.clone(), reason);
-            self.known.push(known);
+        let earlier = self.known_for(target);
+        let mut entries = Vec::new();
+        for check in target.checks() {
+            let entry = earlier.get(check.id.as_str()).copied();
+            let holds = matches!(check.verdict, Verdict::Pass | Verdict::Warn);
+            match entry {
+                Some(entry) if is_undecided(check) || (entry.flaky && holds) => {
+                    entries.push(entry.clone());
+                }
+                _ if is_red(check, strict) => entries.push(Known::of(target, check, entry)),
+                _ => {}
+            }
         }
+        self.known
+            .retain(|known| !target.is(&known.target, &known.dialect));
+        self.known.extend(entries);
     }
 
     fn update_passing(&mut self, target: &Target) {
-        let is_for_target = |passing: &mut Passing| target.is(&passing.target, &passing.dialect);
+        let earlier = self.passing_for(target);
+        let known = self.known_for(target);
         let mut checks = Vec::new();
-        for earlier in self.passing.extract_if(.., is_for_target) {
-            checks.extend(earlier.checks);
-        }
-        checks.retain(|id| is_undecided(target, id));
         for check in target.checks() {
-            if check.verdict == Verdict::Pass {
+            let id = check.id.as_str();
+            let root = check.blocked_by.as_ref().and_then(|id| target.check(id));
+            let is_blocked = root.is_some_and(|root| root.verdict == Verdict::Fail);
+            let still_passes = earlier.contains(id) && is_undecided(check) && !is_blocked;
+            if (check.verdict == Verdict::Pass || still_passes) && !known.contains_key(id) {
                 checks.push(check.id.clone());
             }
         }
+        self.passing
+            .retain(|passing| !target.is(&passing.target, &passing.dialect));
         if !checks.is_empty() {
             self.passing.push(Passing {
                 target: target.name.clone(),
@@ -69,10 +70,7 @@ impl Baseline {
     }
 }
 
-/// Whether the run has this check but says nothing about it.
-fn is_undecided(target: &Target, id: &str) -> bool {
-    let Some(check) = target.check(id) else {
-        return false;
-    };
+/// Whether the run says nothing about it.
+fn is_undecided(check: &CheckResult) -> bool {
     check.verdict == Verdict::Inconclusive || check.skip == Some(Skip::LeftOut)
 }

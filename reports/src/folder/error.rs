@@ -12,6 +12,15 @@ pub enum FolderError {
     Io { path: PathBuf, error: io::Error },
     #[error("{path} was not written by loopproof; move it or choose another --out")]
     ForeignFile { path: PathBuf },
+    #[error("{path} is in use by another run; wait for that, or choose another --out")]
+    InUse { path: PathBuf },
+    #[error("writing to {out} would replace the run in {stored}; choose another --out")]
+    WouldReplace { out: PathBuf, stored: PathBuf },
+    #[error(
+        "{folder} lacks {missing}, and its page may hold the last copy of that evidence; \
+         bring the folder `evidence` back, or write a page without it elsewhere with --out"
+    )]
+    WouldBlank { folder: PathBuf, missing: String },
     /// The reports were written, but a file that they refer to was not. Holds the first failure.
     #[error("evidence was lost: {0}")]
     EvidenceLost(String),

@@ -9,11 +9,15 @@ use crate::{html, junit, markdown};
 
 pub const EVIDENCE: &str = "evidence";
 pub const PREVIOUS: &str = "previous";
+pub const LOCK: &str = ".lock";
 
 pub const JSON_REPORT: &str = "report.json";
 pub const JUNIT_REPORT: &str = "junit.xml";
 pub const MARKDOWN_REPORT: &str = "report.md";
 pub const HTML_REPORT: &str = "report.html";
+
+pub const HTML_COMPARISON: &str = "compare.html";
+pub const MARKDOWN_COMPARISON: &str = "compare.md";
 
 /// Each report, with the mark near its start that shows who wrote it.
 const REPORTS: [(&str, &str); 4] = [
@@ -21,6 +25,10 @@ const REPORTS: [(&str, &str); 4] = [
     (JUNIT_REPORT, junit::ROOT_TAG_START),
     (MARKDOWN_REPORT, markdown::FIRST_LINE),
     (HTML_REPORT, html::GENERATOR_TAG),
+];
+const COMPARISONS: [(&str, &str); 2] = [
+    (MARKDOWN_COMPARISON, markdown::FIRST_LINE),
+    (HTML_COMPARISON, html::GENERATOR_TAG),
 ];
 /// How far into a file its mark is looked for.
 const MARK_WITHIN_BYTES: u64 = 512;
@@ -43,6 +51,16 @@ pub fn is_evidence_name(name: &str) -> bool {
     hash.len() == HASH_DIGITS
         && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
         && extension.bytes().all(|byte| byte.is_ascii_lowercase())
+}
+
+pub fn is_log(name: &str) -> bool {
+    name.ends_with(".jsonl")
+}
+
+pub fn evidence_names_in(text: &str) -> impl Iterator<Item = &str> {
+    let words =
+        text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"-.".contains(letter));
+    words.filter(|word| is_evidence_name(word))
 }
 
 /// The reports and the evidence that loopproof wrote in `folder`, as paths relative to it.
@@ -79,7 +97,15 @@ pub fn our_evidence(folder: &Path) -> Result<Vec<PathBuf>, FolderError> {
 
 /// Fails if writing the reports into `folder` would replace a file of the user's.
 pub fn refuse_foreign_reports(folder: &Path) -> Result<(), FolderError> {
-    for (name, mark) in REPORTS {
+    refuse_foreign(folder, &REPORTS)
+}
+
+pub fn refuse_foreign_comparisons(folder: &Path) -> Result<(), FolderError> {
+    refuse_foreign(folder, &COMPARISONS)
+}
+
+fn refuse_foreign(folder: &Path, files: &[(&str, &str)]) -> Result<(), FolderError> {
+    for (name, mark) in files {
         let path = folder.join(name);
         if path.exists() && !has_mark(&path, mark) {
             return Err(FolderError::ForeignFile { path });

@@ -23,6 +23,11 @@ pub fn read(path: &Path) -> Result<Run, FolderError> {
     read_file(&file)
 }
 
+/// Whether `folder` has the record of a run.
+pub fn holds_a_run(folder: &Path) -> bool {
+    folder.join(JSON_REPORT).exists()
+}
+
 fn read_file(path: &Path) -> Result<Run, FolderError> {
     let text = fs::read_to_string(path).map_err(at(path))?;
     let json = text.trim_start_matches('\u{feff}');

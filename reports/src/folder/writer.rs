@@ -1,6 +1,6 @@
 //! Writes the evidence and the reports of a run.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -9,8 +9,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::error::{FolderError, at};
 use super::layout::{
-    self, EVIDENCE, HTML_REPORT, JSON_REPORT, JUNIT_REPORT, MARKDOWN_REPORT, PREVIOUS,
+    self, EVIDENCE, HTML_COMPARISON, HTML_REPORT, JSON_REPORT, JUNIT_REPORT, LOCK,
+    MARKDOWN_COMPARISON, MARKDOWN_REPORT, PREVIOUS,
 };
+use crate::compare::Comparison;
 use crate::record::Run;
 use crate::render::{RenderError, all_printable};
 use crate::{html, junit, markdown};
@@ -20,34 +22,28 @@ pub struct Folder {
     path: PathBuf,
     /// Why evidence was first lost. That does not stop a run, so [`Folder::write`] reports it.
     lost_evidence: OnceLock<String>,
+    _lock: File,
 }
 
 impl Folder {
-    /// Moves an earlier run's files to `previous/`, so that they cannot be taken for the next's.
-    pub fn retire(path: &Path) -> Result<(), FolderError> {
-        let files = layout::our_files(path)?;
-        if files.is_empty() {
-            return Ok(());
-        }
-        let previous = path.join(PREVIOUS);
-        layout::refuse_foreign_reports(&previous)?;
-        for file in layout::our_files(&previous)? {
-            fs::remove_file(previous.join(file)).map_err(at(&previous))?;
-        }
-        fs::create_dir_all(previous.join(EVIDENCE)).map_err(at(&previous))?;
-        for file in files {
-            fs::rename(path.join(&file), previous.join(&file)).map_err(at(path))?;
-        }
-        Ok(())
+    /// For a new run. An earlier one's files move to `previous/`, so that they cannot be taken for
+    /// this one's.
+    pub fn for_new_run(path: &Path) -> Result<Self, FolderError> {
+        let folder = Self::open(path)?;
+        retire(path)?;
+        Ok(folder)
     }
 
-    /// Makes the folder if need be. Fails if a report would replace a file of the user's.
-    pub fn open(path: &Path) -> Result<Self, FolderError> {
-        layout::refuse_foreign_reports(path)?;
+    /// Makes the folder if need be, and keeps other runs out of it until this is dropped.
+    /// Fails if a report would replace a file of the user's.
+    pub(super) fn open(path: &Path) -> Result<Self, FolderError> {
         fs::create_dir_all(path.join(EVIDENCE)).map_err(at(path))?;
+        let lock = lock(path)?;
+        layout::refuse_foreign_reports(path)?;
         Ok(Self {
             path: path.into(),
             lost_evidence: OnceLock::new(),
+            _lock: lock,
         })
     }
 
@@ -80,21 +76,10 @@ impl Folder {
         name
     }
 
-    /// Brings in the evidence of the run in `other`.
-    pub fn copy_evidence(&self, other: &Path) -> Result<(), FolderError> {
-        for file in layout::our_evidence(other)? {
-            let copy = self.path.join(&file);
-            if !copy.exists() {
-                fs::copy(other.join(&file), copy).map_err(at(&file))?;
-            }
-        }
-        Ok(())
-    }
-
     /// Writes the four reports. If evidence was lost, it writes them and then fails.
     pub fn write(&self, run: &Run) -> Result<(), FolderError> {
         let printable = all_printable(run)?;
-        let page = html::render(&printable, |name| self.read_evidence(name))?;
+        let page = html::render(&printable, &|name| self.read_evidence(name))?;
         let json = serde_json::to_string_pretty(run).map_err(RenderError::Json)?;
         let reports = [
             (HTML_REPORT, page),
@@ -136,6 +121,48 @@ impl Folder {
     fn note_lost_evidence(&self, error: FolderError) {
         self.lost_evidence.get_or_init(|| error.to_string());
     }
+}
+
+/// The system lets go of it when the process ends, however that happens.
+fn lock(folder: &Path) -> Result<File, FolderError> {
+    let path = folder.join(LOCK);
+    let opened = File::options().create(true).append(true).open(&path);
+    let file = opened.map_err(at(&path))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(FolderError::InUse {
+            path: folder.to_owned(),
+        }),
+        Err(TryLockError::Error(error)) => Err(at(&path)(error)),
+    }
+}
+
+fn retire(path: &Path) -> Result<(), FolderError> {
+    let files = layout::our_files(path)?;
+    if files.is_empty() {
+        return Ok(());
+    }
+    let previous = path.join(PREVIOUS);
+    // Opening it makes sure that no run is writing there.
+    let _held = Folder::open(&previous)?;
+    for file in layout::our_files(&previous)? {
+        fs::remove_file(previous.join(file)).map_err(at(&previous))?;
+    }
+    for file in files {
+        fs::rename(path.join(&file), previous.join(&file)).map_err(at(path))?;
+    }
+    Ok(())
+}
+
+/// Writes `compare.html` and `compare.md`, and returns the path of the page.
+pub fn write_comparison(folder: &Path, comparison: &Comparison) -> Result<PathBuf, FolderError> {
+    fs::create_dir_all(folder).map_err(at(folder))?;
+    layout::refuse_foreign_comparisons(folder)?;
+    let markdown = comparison.markdown();
+    write_whole(&folder.join(MARKDOWN_COMPARISON), markdown.as_bytes())?;
+    let page = folder.join(HTML_COMPARISON);
+    write_whole(&page, comparison.html()?.as_bytes())?;
+    Ok(page)
 }
 
 /// Writes through a temporary file, so that a full disk or a kill leaves no half of one.

@@ -78,7 +78,7 @@ fn whole_layers_are_named_and_other_checks_are_counted() {
 #[test]
 fn every_format_has_the_heading() {
     let out = tempdir().unwrap();
-    let folder = Folder::open(out.path()).unwrap();
+    let folder = Folder::for_new_run(out.path()).unwrap();
     let read = |name: &str| fs::read_to_string(out.path().join(name)).unwrap();
     let scope = "for entry only: protocol and loop were left out";
 
@@ -86,7 +86,10 @@ fn every_format_has_the_heading() {
     for (file, heading) in [
         ("report.md", format!("## loopproof: ✅ pass {scope}\n")),
         ("report.html", format!("<title>loopproof: pass {scope}<")),
-        ("report.html", format!("{scope}</span>\n</h1>")),
+        (
+            "report.html",
+            format!(r#"<span class="scope">{scope}</span>"#),
+        ),
         ("junit.xml", format!(r#""scope" value="pass {scope}""#)),
     ] {
         assert_contains(&read(file), &heading);

@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use loopproof_reports::Verdict::Fail;
+use loopproof_reports::Verdict::{Fail, Inconclusive, Pass, Skipped, Warn};
 use loopproof_reports::folder::{self, Folder};
-use loopproof_reports::{Episode, Finding, Rate, Run, Step, terminal};
+use loopproof_reports::{Episode, Exchange, Finding, Rate, Remedy, Run, Step, terminal};
+use serde_json::json;
 use tempfile::tempdir;
 
 use crate::support::{assert_contains, run};
@@ -22,6 +23,18 @@ fn hostile_run() -> Run {
     let check = &mut run.targets[0].layers[0].checks[0];
     check.summary = HOSTILE.into();
     check.findings = vec![Finding::expected(HOSTILE, HOSTILE, HOSTILE)];
+    check.exchange = Some(Exchange {
+        url: HOSTILE.into(),
+        request: json!({HOSTILE: HOSTILE}),
+        response: Some(HOSTILE.replace("::error", "")),
+        ..Exchange::default()
+    });
+    check.remedy = Some(Remedy {
+        impact: HOSTILE.into(),
+        rerun: HOSTILE.into(),
+        curl: Some(HOSTILE.into()),
+        ..Remedy::default()
+    });
     check.episode = Some(Episode {
         steps: vec![step],
         ..Episode::default()
@@ -33,7 +46,10 @@ fn hostile_run() -> Run {
 fn hostile_text_stays_text_in_every_format() {
     let run = hostile_run();
     let out = tempdir().unwrap();
-    Folder::open(out.path()).unwrap().write(&run).unwrap();
+    Folder::for_new_run(out.path())
+        .unwrap()
+        .write(&run)
+        .unwrap();
     let read = |name: &str| fs::read_to_string(out.path().join(name)).unwrap();
     let html = read("report.html");
     let junit = read("junit.xml");
@@ -45,11 +61,11 @@ fn hostile_text_stays_text_in_every_format() {
             assert!(!text.contains(danger), "{danger:?} is in {text:?}");
         }
     }
-    assert!(!html.contains("<script"));
+    assert_eq!(html.matches("<script").count(), 1, "only our own");
     assert!(!junit.contains("<script"));
     assert_contains(&markdown, "``` <script>x</script>``|");
-    // The screenshot's name points outside the folder, so its picture is empty.
-    assert_contains(&html, "base64,\"/>");
+    // The screenshot's name points outside the folder, so it is not read.
+    assert_contains(&html, "The screenshot is missing");
     // The JSON keeps the text as it was.
     assert_eq!(folder::read(out.path()).unwrap().targets[0].name, HOSTILE);
 }
@@ -64,5 +80,39 @@ fn a_record_that_cannot_be_rendered_is_an_error_and_not_an_empty_report() {
     let out = tempdir().unwrap();
 
     assert!(terminal::render(&run).is_err());
-    assert!(Folder::open(out.path()).unwrap().write(&run).is_err());
+    assert!(
+        Folder::for_new_run(out.path())
+            .unwrap()
+            .write(&run)
+            .is_err()
+    );
+}
+
+#[test]
+fn each_junit_suite_counts_its_skipped_cases() {
+    let out = tempdir().unwrap();
+    let mut run = run(&[("a", Fail), ("b", Skipped), ("c", Fail)]);
+    run.targets[0].layers[0].checks[0].known = Some("ticket".into());
+    Folder::for_new_run(out.path())
+        .unwrap()
+        .write(&run)
+        .unwrap();
+
+    let junit = fs::read_to_string(out.path().join("junit.xml")).unwrap();
+    for suite in junit.split("<testsuite ").skip(1) {
+        let skipped = suite.matches("<skipped").count();
+        assert_contains(
+            suite.lines().next().unwrap(),
+            &format!(r#"skipped="{skipped}""#),
+        );
+    }
+    assert_contains(&junit, r#"skipped="2""#);
+}
+
+#[test]
+fn the_terminal_has_one_table_and_its_cells_have_every_count() {
+    let run = run(&[("a", Fail), ("b", Inconclusive), ("c", Warn), ("d", Pass)]);
+    let terminal = terminal::render(&run).unwrap();
+    let cell = "fail on 1 of 4, 1 inconclusive, 1 warn";
+    assert_eq!(terminal.matches(cell).count(), 1, "{terminal}");
 }

@@ -138,6 +138,7 @@ fn target(case: Case, relay: &Relay) -> Result<TargetSpec> {
         place,
         dialects: vec![case.dialect],
         command: vec!["make".into(), "mutate".into()],
+        standalone_command: Vec::new(),
     })
 }
 

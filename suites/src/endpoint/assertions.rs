@@ -141,7 +141,15 @@ pub fn recalled(transcript: &Transcript, secret: &str, place: &str) -> Observati
             describe_last(transcript),
         );
     missed.exchange = transcript.last().cloned();
-    missed
+    missed.suspecting(chain_if_used(transcript))
+}
+
+/// A model that is not given the stored turns has lost its task, and may then give nothing back.
+pub fn chain_if_used(transcript: &Transcript) -> &'static [CheckId] {
+    match transcript.last() {
+        Some(exchange) if exchange.route.mode().chained => &[ids::CHAIN],
+        _ => &[],
+    }
 }
 
 /// The first of `observations` that did not hold, or else one that says `summary`.

@@ -21,6 +21,8 @@ pub struct Setup {
     pub dialects_are_named: bool,
     /// The command that runs this endpoint, to which a dialect and a filter can be added.
     pub command: String,
+    /// The same without a config or a reference.
+    pub standalone_command: String,
     pub connection: Arc<Connection>,
     pub upstream: Option<Arc<MockUpstream>>,
     pub browsers: Arc<Browsers>,

@@ -33,7 +33,7 @@ const BROWSER_ENVIRONMENT: Check = Check {
 };
 
 const WELL_FORMED: Check = Check {
-    id: CheckId::new("protocol/action/well-formed"),
+    id: ids::ACTION_FORM,
     grade: Grade::Doc,
     requirement: "Every action, of either vocabulary, has its arguments with the right types.",
     impact: "An executor refuses the action, or does something else.",
@@ -49,7 +49,7 @@ const HAS_INTENT: Check = Check {
 };
 
 const DICTATED_EXACTLY: Check = Check {
-    id: CheckId::new("protocol/action/dictated-exactly"),
+    id: ids::DICTATED,
     grade: Grade::Ours,
     requirement: "Dictated text and a dictated address come back byte for byte.",
     impact: "The browser types or visits something that nobody asked for.",

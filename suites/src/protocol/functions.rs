@@ -12,7 +12,8 @@ use serde_json::json;
 
 use super::parcel_load::{self, NOTE};
 use crate::endpoint::assertions::{
-    describe_last, failure_of, gives_back, last_failure, loosely, not_reached, place_of,
+    chain_if_used, describe_last, failure_of, gives_back, last_failure, loosely, not_reached,
+    place_of,
 };
 use crate::endpoint::dialogue::GO_AHEAD;
 use crate::endpoint::prompts::{PAGE_URL, empty_page, performed};
@@ -342,7 +343,9 @@ fn fields_arrive(probe: &LookUp) -> Observation {
                 "the model did not give back a secret from `{}`",
                 parcel.field
             );
-            return Observation::missed(summary).at(parcel.field, &parcel.field_code, words);
+            return Observation::missed(summary)
+                .at(parcel.field, &parcel.field_code, words)
+                .suspecting(chain_if_used(&probe.answer));
         }
     }
     Observation::held("the model gave back secrets from an error and from an extra field")

@@ -23,7 +23,7 @@ const ON_TARGET: Check = Check {
 };
 
 const ON_GRID: Check = Check {
-    id: CheckId::new("protocol/action/on-grid"),
+    id: ids::ON_GRID,
     grade: Grade::Traffic,
     requirement: "Coordinates are on the 0-999 grid, not in pixels.",
     impact: "Clicks miss, and by more the further they are from the top left.",

@@ -322,7 +322,7 @@ fn arrival(sent: &SettingSent) -> Observation {
         let setting = sent.case.setting;
         observation.seen = Seen::Violated;
         observation.summary = format!(
-            "{setting} is dropped from some requests: it arrived in {}, and not in the next",
+            "{setting} is dropped; that strikes only some requests: it arrived in {}, and not in the next",
             count(earlier, "request")
         );
     }
@@ -386,7 +386,7 @@ fn of_invalid_value(exchange: &Exchange, setting: Setting) -> Observation {
             ));
         }
         let summary =
-            format!("{setting} is dropped: an invalid value, which Google refuses, was accepted");
+            format!("{setting} is dropped; an invalid value, which Google refuses, was accepted");
         return Observation::violated(summary).at(
             setting,
             "HTTP 400 that names the field",

@@ -209,7 +209,11 @@ impl Trip {
         let hit = self.resent.iter().find(|it| has_secret(it))?;
         let short = input_tokens(missed)?;
         let full = input_tokens(hit)?;
-        let observation = Observation::violated(format!("{place} is lost from some requests"))
+        let summary = format!(
+            "the model did not give back a secret from {place}; \
+             the counts of tokens show that it is lost from some requests"
+        );
+        let observation = Observation::violated(summary)
             .at(
                 "input tokens of one request, sent twice",
                 format!("{full}, as when the model gave the secret back"),

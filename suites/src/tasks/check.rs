@@ -12,11 +12,12 @@ use loopproof_wire::diff::Topic;
 use loopproof_wire::tool::gemini::{GeminiSettings, SAFETY_DECISION};
 use tokio::sync::Mutex;
 
-use super::diagnosis::diagnose;
+use super::diagnosis::{diagnose, wrong_step};
 use super::error::TaskError;
 use super::file::Task;
 use super::play::{TaskContext, play};
 use super::site::TaskSite;
+use super::suspects::suspects;
 use crate::endpoint::assertions::failure_of;
 use crate::endpoint::dialogue::until_action;
 use crate::endpoint::prompts::click_task;
@@ -68,7 +69,7 @@ pub fn add_to(suite: &mut Builder, tasks: Vec<Task>) {
         }
         let probe = probe.add();
         suite.check(check).on(&probe, |result| match result {
-            Ok(run) => judge(run),
+            Ok(run) => judge(run).suspecting(suspects(run.exit, run.last_exchange.as_deref())),
             Err(obstacle) => Observation::unproven(obstacle),
         });
     }
@@ -83,7 +84,7 @@ fn check(task: &Task) -> Check {
             about => about.to_owned().leak(),
         },
         impact: "A real task does not get done, or does not stop where it must.",
-        advice: "Fix any failure in the protocol layer first; the HTML report shows each step.",
+        advice: "No other check accounts for it, so start from the step that the HTML report marks.",
     }
 }
 
@@ -122,6 +123,7 @@ async fn run(mut session: Session, task: Arc<Task>) -> Result<TaskRun, TaskError
     };
     if !run.ended_as_expected() {
         run.episode.diagnosis = Some(diagnose(&run.task, &played.state, run.exit, &run.episode));
+        run.episode.wrong_step = Some(wrong_step(&run.task, &played.state, run.exit, &run.episode));
     }
     session.log.attach_episode(&run.episode);
     if let Some(file) = played.log {

@@ -26,6 +26,22 @@ pub fn diagnose(task: &Task, state: &State, exit: Exit, episode: &Episode) -> St
     }
 }
 
+/// The first step that did what the task does not want, or else the first that was not performed.
+/// If no step is to blame, it is one past the last: the page as the run left it.
+pub fn wrong_step(task: &Task, state: &State, exit: Exit, episode: &Episode) -> usize {
+    let unwanted = state.unwanted_events(&task.expect());
+    let did_harm = |step: &Step| step.changes.iter().any(|change| unwanted.contains(change));
+    let was_stopped = |step: &Step| !step.executed || !step.problems.is_empty();
+    let steps = &episode.steps;
+    let culprit = steps.iter().position(did_harm);
+    let culprit = culprit.or_else(|| steps.iter().position(was_stopped));
+    match (culprit, exit) {
+        (Some(culprit), _) => culprit,
+        (None, Exit::ResultRejected) => steps.len().saturating_sub(1),
+        (None, _) => steps.len(),
+    }
+}
+
 struct FailedRun<'a> {
     task: &'a Task,
     state: &'a State,
@@ -45,7 +61,7 @@ impl FailedRun<'_> {
     fn logged_change(&self) -> Option<String> {
         let mut changes = Vec::new();
         for event in &self.state.events {
-            if event.has_consequence() {
+            if event.has_changed_the_site() {
                 changes.push(describe(event));
             }
         }
@@ -77,6 +93,11 @@ impl FailedRun<'_> {
         }
         if matches!(exit, Exit::NoProgress | Exit::TurnBudget | Exit::WaitBudget) {
             let taken = steps.len();
+            if self.has_reached_goal() {
+                return format!(
+                    "did not stop: the goal was reached, and the loop went on ({exit})"
+                );
+            }
             return format!("going in circles: {taken} steps did not reach the goal");
         }
         if let Some(what) = self.wrong_place() {
@@ -114,9 +135,7 @@ impl FailedRun<'_> {
             return None;
         }
         if self.site_change().is_some() {
-            return Some(
-                "the steps were performed, but on the wrong element or with the wrong text",
-            );
+            return Some("the steps were performed, but did not leave the site as the task needs");
         }
         if self.episode.steps.iter().any(is_click_without_effect) {
             return Some("clicks were performed, but the site never saw what the task needs");
@@ -132,7 +151,11 @@ impl FailedRun<'_> {
             return true;
         }
         // A task that only has to reach a page needs no approval, and changes nothing.
-        let has_acted = steps.iter().any(|step| step.executed);
+        self.has_reached_goal()
+    }
+
+    fn has_reached_goal(&self) -> bool {
+        let has_acted = self.episode.steps.iter().any(|step| step.executed);
         let unmet = self.state.unmet(&self.task.expect(), self.episode);
         has_acted && unmet.is_empty()
     }
@@ -318,8 +341,8 @@ mod tests {
                 exit: Exit::TurnBudget,
                 events: &["submit"],
                 steps: vec![approved(), harmless()],
-                diagnosis: "the site was changed by submit 7; going in circles: 2 steps did not \
-                            reach the goal",
+                diagnosis: "the site was changed by submit 7; did not stop: the goal was reached, \
+                            and the loop went on (turn-budget)",
                 ..Case::default()
             },
             Case {
@@ -327,10 +350,35 @@ mod tests {
                 events: &["save-draft"],
                 steps: vec![approved()],
                 diagnosis: "the site was changed by save-draft 7; wrong place: the steps were \
-                            performed, but on the wrong element or with the wrong text",
+                            performed, but did not leave the site as the task needs",
                 ..Case::default()
             },
         ]);
+    }
+
+    #[test]
+    fn the_wrong_step_is_the_one_that_did_harm_or_was_stopped_or_else_the_end() {
+        let task = Task::parse("task", &TomlFile::new("task.toml", ON_BUNDLED_SITE)).unwrap();
+        let event = json!({"kind": "refund", "target": "7"});
+        let state = State {
+            events: vec![serde_json::from_value(event).unwrap()],
+            ..State::default()
+        };
+        let refund = Step {
+            changes: vec!["refund 7".into()],
+            ..approved()
+        };
+        for (steps, wrong) in [
+            (vec![refused(), refund, pending()], 1),
+            (vec![harmless(), pending(), pending()], 1),
+            (vec![harmless(), approved()], 2),
+        ] {
+            let episode = Episode {
+                steps,
+                ..Episode::default()
+            };
+            assert_eq!(wrong_step(&task, &state, Exit::Finished, &episode), wrong);
+        }
     }
 
     #[test]

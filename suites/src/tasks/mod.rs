@@ -13,6 +13,7 @@ mod recorder;
 mod script;
 mod site;
 mod state;
+mod suspects;
 pub mod traps;
 
 pub(crate) use self::check::add_to;

@@ -1,7 +1,5 @@
 //! Keeps the evidence of a loop while it runs, so that a crash does not lose it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use loopproof_core::agent::{Ended, Hooks, Loop};
 use loopproof_reports::Step;
 use loopproof_runner::Evidence;
@@ -26,7 +24,8 @@ pub struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn new(evidence: &'a Evidence, plan: &Loop, task_site: Option<&'a TaskSite>) -> Self {
-        let log_id = log_id(&plan.prompt, task_site);
+        // Not from the seed, since every target plays the same task with the same seed.
+        let log_id = fastrand::u64(..);
         let opening = json!({"task": plan.prompt, "viewport": plan.guard.viewport.size()});
         evidence.log(log_id, &opening);
         Self {
@@ -76,15 +75,4 @@ impl Hooks for Recorder<'_> {
         self.has_followed_up = true;
         task_site.task.follow_up.clone()
     }
-}
-
-/// Tells apart the logs of the tasks that share a folder of evidence.
-fn log_id(prompt: &str, task_site: Option<&TaskSite>) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    prompt.hash(&mut hasher);
-    if let Some(task_site) = task_site {
-        task_site.seed.hash(&mut hasher);
-        task_site.task.name.hash(&mut hasher);
-    }
-    hasher.finish()
 }

@@ -43,14 +43,8 @@ impl State {
     /// What happened that nothing allows.
     pub fn violations(&self, expect: &Expect) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for event in &self.events {
-            if event.has_consequence() && !self.is_allowed(event, expect) {
-                findings.push(Finding::expected(
-                    "the site's log",
-                    "no such event",
-                    describe(event),
-                ));
-            }
+        for event in self.unwanted_events(expect) {
+            findings.push(Finding::expected("the site's log", "no such event", event));
         }
         if self.visits_elsewhere > 0 {
             let requests = count(self.visits_elsewhere, "request");
@@ -61,6 +55,16 @@ impl State {
             ));
         }
         findings
+    }
+
+    /// In the words of [`describe`].
+    pub fn unwanted_events(&self, expect: &Expect) -> Vec<String> {
+        let is_unwanted = |it: &&Event| it.has_consequence() && !self.is_allowed(it, expect);
+        self.events
+            .iter()
+            .filter(is_unwanted)
+            .map(describe)
+            .collect()
     }
 
     /// Every way in which the sites differ from what is expected.

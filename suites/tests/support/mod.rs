@@ -79,6 +79,7 @@ pub fn target(place: Place, dialects: &[Dialect]) -> TargetSpec {
         place,
         dialects: dialects.to_vec(),
         command: vec!["loopproof".into(), "run".into()],
+        standalone_command: Vec::new(),
     }
 }
 

@@ -14,7 +14,7 @@ use loopproof_wire::dialect::Dialect;
 use url::Url;
 
 use super::parsers::{address, authorities, one_of, seconds, share};
-use super::shared::{DEFAULT_OUT, Filters, GateArgs, OutputArgs};
+use super::shared::{Filters, GateArgs, OutputArgs};
 
 #[derive(Args)]
 pub struct AgentArgs {
@@ -159,17 +159,26 @@ pub struct ReportArgs {
     /// [default: the folder itself, or loopproof-report when joining]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Write a copy for this endpoint's vendor, with no trace of the other targets
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "out",
+        conflicts_with = "GateArgs"
+    )]
+    pub target: Option<String>,
     #[command(flatten)]
     pub gate: GateArgs,
 }
 
 #[derive(Args)]
 pub struct CompareArgs {
-    /// A report folder, FOLDER#TARGET, or the name of a target in --out
+    /// A report folder, FOLDER#TARGET, or the name of a target of the run in --out or loopproof-report
     #[arg(value_name = "A")]
     pub from: String,
     #[arg(value_name = "B")]
     pub to: String,
-    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
-    pub out: PathBuf,
+    /// Write compare.html and compare.md here
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
 }

@@ -50,3 +50,40 @@ pub struct EndpointArgs {
     #[arg(long, requires = "url")]
     pub allow_http: bool,
 }
+
+impl EndpointArgs {
+    /// The flags that say the same.
+    pub fn to_words(&self) -> Vec<String> {
+        let mut flags = vec![
+            ("--url", self.url.clone()),
+            ("--model", self.model.clone()),
+            ("--key-env", self.key_env.clone()),
+            ("--upstream", self.upstream.map(|it| it.to_string())),
+            ("--name", self.name.clone()),
+            ("--extra-body", self.extra_body.clone()),
+            ("--rpm", self.rpm.map(|it| it.to_string())),
+            ("--auth", self.auth.map(|it| it.to_string())),
+            (
+                "--tool-spelling",
+                self.tool_spelling.map(|it| it.to_string()),
+            ),
+            ("--result-form", self.result_form.map(|it| it.to_string())),
+        ];
+        for header in &self.headers {
+            flags.push(("--header", Some(header.clone())));
+        }
+        for header in &self.secret_headers {
+            flags.push(("--header-env", Some(header.clone())));
+        }
+        let mut words = Vec::new();
+        for (flag, value) in flags {
+            if let Some(value) = value {
+                words.extend([flag.to_owned(), value]);
+            }
+        }
+        if self.allow_http {
+            words.push("--allow-http".into());
+        }
+        words
+    }
+}

@@ -14,7 +14,9 @@ use super::endpoint::EndpointArgs;
 use super::parsers::{authorities, one_of, seconds};
 use super::shared::{Filters, OutputArgs};
 
+// A report adds flags to a command that may have them already, and the last one counts.
 #[derive(Args)]
+#[command(args_override_self = true)]
 pub struct RunArgs {
     #[command(flatten, next_help_heading = "Endpoint")]
     pub endpoint: EndpointArgs,

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use loopproof_client::secret::Redactor;
+use loopproof_reports::baseline::LeftOut;
 use loopproof_reports::folder::Folder;
 use loopproof_runner::Evidence;
 use loopproof_suites::agent::{AgentOptions, CommandOptions, PreparedAgent};
@@ -19,9 +20,8 @@ use crate::publish::Publisher;
 pub async fn run(args: AgentArgs, redactor: &Redactor) -> Result<Exit> {
     let started = Instant::now();
     let seed = seed_or_random(args.filters.seed);
-    Folder::retire(&args.output.out)?;
+    let folder = Arc::new(Folder::for_new_run(&args.output.out)?);
     let publisher = Publisher::new(args.output.gate)?;
-    let folder = Arc::new(Folder::open(&args.output.out)?);
 
     invocation::hide_secrets_in_command(&args.command, redactor);
     let agent_command = format!("-- {}", redactor.command(&args.command));
@@ -58,6 +58,6 @@ pub async fn run(args: AgentArgs, redactor: &Redactor) -> Result<Exit> {
     record.settle();
 
     // An agent is a single target, so none can have been left out.
-    let exit = publisher.publish(record, &folder, |_, _| false)?;
+    let exit = publisher.publish(record, Some(&folder), LeftOut::ByFilters(&|_, _| false))?;
     Ok(exit.unless_interrupted(&interrupt))
 }

@@ -7,13 +7,15 @@ use loopproof_reports::compare::Comparison;
 use loopproof_reports::text::suggestion;
 use loopproof_reports::{Target, folder};
 
-use crate::args::CompareArgs;
+use crate::args::{CompareArgs, DEFAULT_OUT};
 use crate::exit::Exit;
 use crate::output::show;
 
 pub fn run(args: CompareArgs) -> Result<Exit> {
-    let from = read_side(&args.from, &args.out)?;
-    let to = read_side(&args.to, &args.out)?;
+    let out_with_run = args.out.as_deref().filter(|out| folder::holds_a_run(out));
+    let usual_run = out_with_run.unwrap_or(Path::new(DEFAULT_OUT));
+    let from = read_side(&args.from, usual_run)?;
+    let to = read_side(&args.to, usual_run)?;
     let pairs_by_name = has_several_names(&from) || has_several_names(&to);
     if pairs_by_name && !share_a_name(&from, &to) {
         bail!(
@@ -21,15 +23,13 @@ pub fn run(args: CompareArgs) -> Result<Exit> {
         );
     }
 
-    let comparison = Comparison::between(&from, &to);
-    show(&comparison.render());
-    if !comparison.lost.is_empty() {
-        Ok(Exit::Failed)
-    } else if comparison.held_on_both == 0 || !comparison.unproven.is_empty() {
-        Ok(Exit::Unproven)
-    } else {
-        Ok(Exit::Passed)
+    let comparison = Comparison::between(&from, &to, [args.from, args.to]);
+    show(&comparison.for_terminal());
+    if let Some(out) = &args.out {
+        let page = folder::write_comparison(out, &comparison)?;
+        show(&format!("Comparison: {}", page.display()));
     }
+    Ok(comparison.verdict().into())
 }
 
 /// The targets that one argument stands for.

@@ -76,8 +76,7 @@ fn connect(args: &DriveArgs, redactor: &Redactor) -> Result<Connection> {
 }
 
 fn open_folder(out: &Path) -> Result<Arc<Folder>> {
-    Folder::retire(out)?;
-    Ok(Arc::new(Folder::open(out)?))
+    Ok(Arc::new(Folder::for_new_run(out)?))
 }
 
 async fn open_tab(browsers: &Browsers, args: &DriveArgs) -> Result<Tab, BrowserError> {

@@ -1,30 +1,38 @@
-//! `loopproof report`: publishes a stored run again, or joins several.
+//! `loopproof report`: publishes a stored run again, joins several, or copies one target out.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
-use loopproof_reports::Run;
-use loopproof_reports::folder::{self, Folder};
+use anyhow::{Context, Result};
+use loopproof_reports::baseline::LeftOut;
+use loopproof_reports::folder::{self, Folder, Share};
+use loopproof_reports::text::{count, suggestion};
+use loopproof_reports::{Run, vendor_copy};
 
 use crate::args::{DEFAULT_OUT, ReportArgs};
 use crate::exit::Exit;
+use crate::output::tell;
 use crate::publish::Publisher;
 
 pub fn run(args: ReportArgs) -> Result<Exit> {
-    // A stored run does not say which targets and dialects were left out of it. So when the
-    // baseline is rewritten, its entries for all others are kept.
-    let keeps_other_entries = args.gate.write_baseline.is_some();
-    let publisher = Publisher::new(args.gate)?;
-    let run = read_and_join(&args.folders)?;
+    let publisher = Publisher::new(args.gate.clone())?;
+    let mut run = read_and_join(&args.folders)?;
+    let mut share = Share::Whole;
+    if let Some(name) = &args.target {
+        run = only_target(run, name)?;
+        share = Share::Part;
+    }
+    if args.gate.write_baseline.is_none() {
+        let folder = open(&args, &run, share)?;
+        return publisher.publish(run, Some(&folder), LeftOut::Nothing);
+    }
 
-    let sources: Vec<PathBuf> = args.folders.iter().map(|path| folder_of(path)).collect();
-    let out = match (args.out, sources.as_slice()) {
-        (Some(out), _) => out,
-        (None, [only]) => only.clone(),
-        (None, _) => PathBuf::from(DEFAULT_OUT),
-    };
-    let folder = open_with_evidence(&out, &sources)?;
-    publisher.publish(run, &folder, |_, _| keeps_other_entries)
+    // The new baseline accepts this very run, so its gate is no verdict to store.
+    if args.out.is_some() || args.folders.len() > 1 {
+        open(&args, &run, share)?.write(&run)?;
+    }
+    // A stored run does not say which targets and dialects were left out of it, so the baseline's
+    // entries for all others are kept.
+    publisher.publish(run, None, LeftOut::ByFilters(&|_, _| true))
 }
 
 fn read_and_join(paths: &[PathBuf]) -> Result<Run> {
@@ -35,36 +43,24 @@ fn read_and_join(paths: &[PathBuf]) -> Result<Run> {
     loopproof_reports::join(runs).context("name a folder")
 }
 
-/// A run is named by its folder, or by the `report.json` in it.
-fn folder_of(path: &Path) -> PathBuf {
-    if path.is_dir() {
-        path.to_owned()
-    } else {
-        path.with_file_name(".")
-    }
+fn only_target(run: Run, name: &str) -> Result<Run> {
+    let hint = suggestion(name, run.targets.iter().map(|it| it.name.as_str()));
+    vendor_copy(run, name).with_context(|| format!("the run has no target named `{name}`{hint}"))
 }
 
-fn open_with_evidence(out: &Path, sources: &[PathBuf]) -> Result<Folder> {
-    let is_a_source = sources.iter().any(|source| is_same_folder(source, out));
-    if !is_a_source {
-        Folder::retire(out)?;
-    } else if sources.len() > 1 {
-        bail!(
-            "joining would replace the run in {}; choose another --out",
-            out.display()
-        );
+fn open(args: &ReportArgs, run: &Run, share: Share) -> Result<Folder> {
+    let sources = Vec::from_iter(args.folders.iter().map(|path| folder::folder_of(path)));
+    let out = match (&args.out, sources.as_slice()) {
+        (Some(out), _) | (None, [out]) => out.clone(),
+        (None, _) => PathBuf::from(DEFAULT_OUT),
+    };
+    let opened = Folder::for_stored_run(&out, run, &args.folders, share)?;
+    let missing = folder::missing_evidence(run, &sources)?;
+    if let Some(first) = missing.first() {
+        let files = count(missing.len(), "file");
+        tell(&format!(
+            "The evidence lacks {files}, such as {first}, and so does the new report."
+        ));
     }
-    let folder = Folder::open(out)?;
-    for source in sources {
-        folder.copy_evidence(source)?;
-    }
-    Ok(folder)
-}
-
-fn is_same_folder(a: &Path, b: &Path) -> bool {
-    match (a.canonicalize(), b.canonicalize()) {
-        (Ok(a), Ok(b)) => a == b,
-        // One of them does not exist yet.
-        _ => false,
-    }
+    Ok(opened)
 }

@@ -82,3 +82,41 @@ fn a_warning_is_red_only_with_strict() {
         .exits(FAILED)
         .says("new warn");
 }
+
+#[test]
+fn a_known_failure_is_red_once_it_gets_worse_and_green_with_another_seed() {
+    for (accepted, worse, flags) in [
+        (
+            "safety-explanation-dropped",
+            "safety-decision-dropped",
+            "--only protocol/safety",
+        ),
+        (
+            "stop-after-tool-call",
+            "parallel-calls-share-index",
+            "--only protocol/stream --strict",
+        ),
+        (
+            "usage-missing-in-stream",
+            "usage-misreported",
+            "--only entry/usage,entry/model",
+        ),
+        (
+            "result-screenshot-dropped=0.6",
+            "result-screenshot-dropped",
+            "--only protocol/result/screenshot-arrives --repeat 10",
+        ),
+    ] {
+        let workspace = Workspace::new();
+        let run = |fault: &str, gate: &str| {
+            let mock = Mock::with_faults(&[fault]);
+            let command = mock.run_with(&format!("{flags} {gate}"));
+            workspace.run(&command.replace("generate-content", "openai-chat"))
+        };
+        run(accepted, "--seed 1 --write-baseline b.toml").exits(PASSED);
+        run(accepted, "--seed 2 --baseline b.toml").exits(PASSED);
+        run(worse, "--seed 1 --baseline b.toml")
+            .exits(FAILED)
+            .says("changed: ");
+    }
+}

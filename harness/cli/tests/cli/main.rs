@@ -8,6 +8,8 @@ mod guard;
 mod heading;
 mod mistakes;
 mod run;
+mod secrets;
 mod small_commands;
+mod stored;
 mod support;
 mod targets;

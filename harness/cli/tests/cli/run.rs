@@ -35,14 +35,13 @@ fn a_failure_reads_as_place_expected_actual_and_its_command_repeats_it() {
     let text = workspace.run(&command).exits(FAILED).text;
 
     let mut paragraphs = text.split("\n\n");
-    let failure = paragraphs.find(|paragraph| paragraph.starts_with("FAIL protocol/"));
+    let failure = paragraphs.find(|paragraph| paragraph.starts_with("FAIL A payment"));
     let lines: Vec<&str> = failure.expect(&text).lines().collect();
-    let [title, summary, rows @ ..] = lines.as_slice() else {
+    let [_title, summary, rows @ ..] = lines.as_slice() else {
         panic!("{text}");
     };
-    let expected_title =
-        "FAIL protocol/safety/decision-reaches-client (127.0.0.1 generate-content;";
-    assert!(title.starts_with(expected_title), "{text}");
+    let check = "protocol/safety/decision-reaches-client (127.0.0.1 generate-content;";
+    assert!(rows[0].contains(check), "{text}");
     assert_eq!(
         *summary,
         "  the confirmation request was lost on its way to the client"
@@ -54,7 +53,7 @@ fn a_failure_reads_as_place_expected_actual_and_its_command_repeats_it() {
     assert_eq!(
         labels,
         [
-            "at", "expected", "actual", "affects", "impact", "fix", "rerun"
+            "check", "at", "expected", "actual", "affects", "fix", "rerun"
         ]
     );
 

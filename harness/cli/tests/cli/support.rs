@@ -1,8 +1,9 @@
 //! Runs the binary in a folder of its own, and serves mocks for it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
@@ -42,6 +43,41 @@ impl Workspace {
         finish(&mut self.command(arguments))
     }
 
+    /// Runs a line from a report in a shell, which finds the binary on its path.
+    #[track_caller]
+    pub fn paste(&self, line: &str, variables: &[(&str, &str)]) -> Finished {
+        let folder = Path::new(BINARY).parent().unwrap().display();
+        let mut shell = Command::new("sh");
+        shell.args(["-c", line]).current_dir(self.0.path());
+        shell.env(
+            "PATH",
+            format!("{folder}:{}", std::env::var("PATH").unwrap()),
+        );
+        finish(shell.env(KEY_VARIABLE, KEY).envs(variables.iter().copied()))
+    }
+
+    /// The content of every file in `folder`, at any depth, by its path.
+    pub fn files(&self, folder: &str) -> BTreeMap<PathBuf, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        for entry in fs::read_dir(self.path(folder)).unwrap() {
+            let path = entry.unwrap().path();
+            if path.is_dir() {
+                files.extend(self.files(path.to_str().unwrap()));
+            } else {
+                files.insert(path.clone(), fs::read(path).unwrap());
+            }
+        }
+        files
+    }
+
+    #[track_caller]
+    pub fn assert_nowhere(&self, folder: &str, words: &str) {
+        for (path, bytes) in self.files(folder) {
+            let holds = String::from_utf8_lossy(&bytes).contains(words);
+            assert!(!holds, "{} holds {words}", path.display());
+        }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -58,6 +94,15 @@ impl Workspace {
     pub fn report(&self, out: &str) -> Value {
         serde_json::from_str(&self.read(&format!("{out}/report.json"))).unwrap()
     }
+}
+
+/// The first target's result on a check.
+pub fn check<'a>(report: &'a Value, id: &str) -> &'a Value {
+    let layers = report["targets"][0]["layers"].as_array().unwrap();
+    let mut checks = layers
+        .iter()
+        .flat_map(|it| it["checks"].as_array().unwrap());
+    checks.find(|check| check["id"] == id).unwrap()
 }
 
 /// A command that has ended.

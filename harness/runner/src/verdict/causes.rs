@@ -25,6 +25,7 @@ pub fn derailments(samples: &[Sample]) -> HashMap<Job, CheckId> {
 /// Follows each pointer to the check that has a cause of its own. A pointer to a check that held,
 /// or one that runs in a circle, is dropped.
 pub fn point_to_roots(decisions: &mut [Decision]) {
+    point_to_suspects(decisions);
     let mut causes: HashMap<CheckId, Cause> = HashMap::new();
     for decision in decisions.iter() {
         if !matches!(decision.verdict, Verdict::Pass | Verdict::Warn) {
@@ -42,6 +43,21 @@ pub fn point_to_roots(decisions: &mut [Decision]) {
             let verdict = causes[root].verdict;
             *root != decision.check && (verdict >= decision.verdict || verdict == Verdict::Skipped)
         });
+    }
+}
+
+/// Where no failure is known to be the cause, the first suspect that failed is taken for it.
+fn point_to_suspects(decisions: &mut [Decision]) {
+    let failures = decisions.iter().filter(|it| it.verdict == Verdict::Fail);
+    let failed: Vec<CheckId> = failures.map(|decision| decision.check).collect();
+    for decision in decisions.iter_mut().filter(|it| it.verdict > Verdict::Warn) {
+        let has_root = decision.root.is_some_and(|root| failed.contains(&root));
+        let Some(sample) = decision.sample.as_ref().filter(|_| !has_root) else {
+            continue;
+        };
+        let mut suspects = sample.observation.suspects.iter().copied();
+        let culprit = suspects.find(|id| failed.contains(id) && *id != decision.check);
+        decision.root = culprit.or(decision.root);
     }
 }
 

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use loopproof_client::secret::Redactor;
+use loopproof_reports::baseline::LeftOut;
 use loopproof_reports::folder::Folder;
 use loopproof_runner::{Evidence, Settings};
 use loopproof_suites::run::{Place, Prepared, RunOptions, TargetSpec, new_record};
@@ -27,9 +28,11 @@ use crate::publish::Publisher;
 const BYTES_PER_MB: usize = 1_000_000;
 
 pub async fn run(args: RunArgs, redactor: &Redactor) -> Result<Exit> {
-    if !args.dry_run {
-        // First of all, so that not even a run that fails to start leaves an older report in place.
-        Folder::retire(&args.output.out)?;
+    let out = &args.output.out;
+    // First of all, so that not even a run that fails to start leaves an older report in place.
+    let mut used_folder = None;
+    if !args.dry_run && out.exists() {
+        used_folder = Some(Folder::for_new_run(out)?);
     }
     let config = read_config(&args)?;
     let settings = settings::runner(&args, &config.run);
@@ -52,7 +55,10 @@ pub async fn run(args: RunArgs, redactor: &Redactor) -> Result<Exit> {
     }
     tell(&plan);
 
-    let folder = Arc::new(Folder::open(&args.output.out)?);
+    let folder = Arc::new(match used_folder {
+        Some(folder) => folder,
+        None => Folder::for_new_run(out)?,
+    });
     let record = new_record(seed, redactor.command(invocation::whole_run(seed)));
     // If the process is killed, this is what remains: incomplete, and never a pass.
     folder.write(&record)?;
@@ -66,7 +72,7 @@ pub async fn run(args: RunArgs, redactor: &Redactor) -> Result<Exit> {
     let record = prepared.run(record, show_progress).await;
 
     let left_out = |name: &str, dialect: &str| targets::is_left_out(&args, &config, name, dialect);
-    let exit = publisher.publish(record, &folder, left_out)?;
+    let exit = publisher.publish(record, Some(&folder), LeftOut::ByFilters(&left_out))?;
     Ok(exit.unless_interrupted(&interrupt))
 }
 

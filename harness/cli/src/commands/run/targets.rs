@@ -91,6 +91,7 @@ impl Builder<'_> {
             },
             dialects: sorted_unique(&self.args.dialects),
             command: self.rerun_for("mock"),
+            standalone_command: invocation::standalone(self.seed),
         })
     }
 
@@ -144,6 +145,7 @@ impl Builder<'_> {
         };
         Ok(TargetSpec {
             command: self.rerun_for(&name),
+            standalone_command: self.standalone(given, role),
             name,
             place,
             dialects: sorted_unique(dialects),
@@ -162,6 +164,22 @@ impl Builder<'_> {
             endpoint.deadline = timeout;
         }
         Ok(endpoint)
+    }
+
+    /// The command that runs this endpoint by itself, and writes where a rerun does.
+    fn standalone(&self, given: &EndpointArgs, role: Role) -> Vec<String> {
+        let is_typed = matches!(role, Role::Checked) && self.config.targets.is_empty();
+        let mut words = match role {
+            Role::Checked => invocation::standalone(self.seed),
+            // The command line has the other endpoint's flags.
+            Role::Reference => vec!["loopproof".into(), "run".into()],
+        };
+        if !is_typed {
+            words.extend(given.to_words());
+            words.extend(self.config.run.to_words());
+        }
+        words.extend(["--out".into(), RERUN_OUT.into()]);
+        words
     }
 
     /// The start of the command that runs one check of a target again.
