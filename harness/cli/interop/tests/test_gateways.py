@@ -119,6 +119,8 @@ def test_a_live_run_finds_the_same_lost_settings(litellm: Gateway) -> None:
         run = run_loopproof("run", *endpoint, *selection, key=litellm.key)
     assert run.exit_code == EXIT_FAILED
     assert problems(run.targets[0]) == LOST_SETTINGS
+    assert "may have a workaround" in run.terminal
+    assert "--tool-spelling extra-body" in run.terminal
 
 
 def test_portkeys_chat_door_fails_once_for_each_of_its_faults() -> None:

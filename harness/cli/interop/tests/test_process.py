@@ -47,7 +47,17 @@ def has_performed_a_step(out: Path) -> bool:
 
 
 @pytest.fixture
-def run(tmp_path: Path) -> Iterator[RunInMidTask]:
+def profiles(
+    tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch
+) -> Path:
+    """The temporary folder of the processes that the test starts."""
+    folder = tmp_path_factory.mktemp("t")
+    monkeypatch.setenv("TMPDIR", str(folder))
+    return folder
+
+
+@pytest.fixture
+def run(tmp_path: Path, profiles: Path) -> Iterator[RunInMidTask]:
     """A run whose browser has performed a step. The browser must not outlive it."""
     with servers.mock("--latency-ms", "400") as mock:
         endpoint = ["--url", mock.url, "--model", MODEL, "--dialect", "interactions"]
@@ -68,6 +78,47 @@ def test_ctrl_c_writes_the_report_so_far(run: RunInMidTask) -> None:
     assert report["complete"] is False
     verdicts = [layer["verdict"] for layer in report["targets"][0]["layers"]]
     assert verdicts == ["pass", "skipped", "inconclusive"]
+
+
+def test_a_hang_up_writes_the_report_so_far_and_leaves_no_profile(
+    run: RunInMidTask, profiles: Path
+) -> None:
+    assert list(profiles.glob("loopproof-browser-*"))
+    # As when the terminal is closed: nothing can be written, and the signal comes twice.
+    run.process.stdout.close()
+    run.process.send_signal(signal.SIGHUP)
+    run.process.send_signal(signal.SIGHUP)
+    assert run.process.wait() == EXIT_INTERRUPTED
+    assert read_report(run.out)["targets"][0]["layers"][0]["verdict"] == "pass"
+    assert not list(profiles.glob("loopproof-browser-*"))
+
+
+def test_under_nohup_a_hang_up_changes_nothing(tmp_path: Path) -> None:
+    process = start_loopproof(
+        "run",
+        tmp_path,
+        *["--dialect", "interactions", "--layer", "loop"],
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN),
+    )
+    wait_until(lambda: has_performed_a_step(tmp_path))
+    process.send_signal(signal.SIGHUP)
+    finish(process)
+    assert process.returncode == EXIT_PASSED
+
+
+def test_a_folder_is_refused_while_a_run_has_it_and_free_once_that_is_killed(
+    run: RunInMidTask,
+) -> None:
+    second = start_loopproof("run", run.out, "--only", "entry/model/answers")
+    assert "is in use" in finish(second)
+    assert second.returncode == EXIT_BAD_USAGE
+    assert not (run.out / "previous").exists()
+
+    run.process.kill()
+    finish(run.process)
+    third = start_loopproof("run", run.out, "--only", "entry/model/answers")
+    finish(third)
+    assert third.returncode == EXIT_PASSED
 
 
 def test_a_killed_harness_leaves_no_browser_and_no_pass(run: RunInMidTask) -> None:
