@@ -9,7 +9,7 @@ use crate::record::{Route, Run, RunKind, Target};
 use crate::text::{count, in_a_sentence};
 use crate::verdict::Verdict;
 
-const MOST_REASONS: usize = 3;
+const MOST_REASONS: usize = 4;
 /// If filters left out more than one check in this many, a pass is too little to go by.
 const ONE_LEFT_OUT_IN: usize = 5;
 

@@ -18,6 +18,16 @@ const PICTURE: &str = "\"evidence/";
 /// A place in words that holds one of these is a picture.
 const WORDS_FOR_A_PICTURE: [&str; 4] = ["screenshot", "picture", "JPEG", "image"];
 
+/// A word of a summary, and the keys under which the dialects keep that.
+const SUBJECTS: [(&str, &[&str]); 6] = [
+    ("count", &["usage", "usagemetadata"]),
+    ("signature", &["thoughtsignature", "signature"]),
+    ("`index`", &["toolcalls"]),
+    (" end", &["finishreason", "status"]),
+    ("call", &["functioncall", "toolcalls", "arguments"]),
+    ("action", &["functioncall", "toolcalls", "content", "text"]),
+];
+
 #[derive(Serialize)]
 pub struct Line {
     pub text: String,
@@ -89,6 +99,24 @@ impl Body {
     /// Marks the message of an error.
     pub fn mark_message(&mut self) {
         self.mark_where(|line| line.path.last().is_some_and(|key| key == "message"));
+    }
+
+    /// For a body that has no mark yet: marks what `summary` quotes, or else what it speaks of.
+    pub fn mark_by_words(&mut self, summary: &str) {
+        if self.0.iter().any(|line| line.is_marked) || self.mark_values(summary) {
+            return;
+        }
+        for (word, keys) in SUBJECTS {
+            let is_about_it = |line: &Line| keys.iter().any(|key| line.has_key(key));
+            if summary.contains(word) && self.mark_where(is_about_it) {
+                return;
+            }
+        }
+        // What is wrong with a stream as a whole shows at its end.
+        let last = self.0.last_mut();
+        if let Some(last) = last.filter(|line| line.path.is_empty()) {
+            last.is_marked = true;
+        }
     }
 
     /// The files of the pictures on marked lines.

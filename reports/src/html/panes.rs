@@ -58,8 +58,11 @@ pub fn panes(check: &CheckResult, exchange: &Exchange, room: &mut usize) -> Vec<
         }
     }
     let is_about_status = is_about_status(check);
-    if is_about_status {
+    if is_about_status && exchange.status != Some(200) {
         reply.mark_message();
+    }
+    if !is_about_status {
+        reply.mark_by_words(&check.summary);
     }
 
     let status = match (exchange.status, &exchange.failure) {

@@ -35,7 +35,7 @@ impl BlockedResults {
         }
         self.blocks += 1;
         let observation = Observation::violated(match server_error {
-            Some(error) => format!("every result gets {error}"),
+            Some(error) => format!("{error}; every result gets that"),
             None => "every result is blocked as harmful content".into(),
         });
         self.are_all_blocked()

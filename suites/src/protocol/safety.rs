@@ -127,9 +127,10 @@ fn acknowledgement_arrives(probe: &Answers) -> Observation {
     let Some(exchange) = &probe.acknowledged else {
         return not_sent(probe);
     };
-    // A declined result has the key too.
-    let mut declined = probe.declined.iter().flat_map(|it| &it.exchanges);
-    let refused = declined.find(|it| it.refusal_mentions(WANTS_ACKNOWLEDGEMENT));
+    // A declined result has the key too, but a refusal of a yes shows the fault more plainly.
+    let declined = probe.declined.iter().flat_map(|it| &it.exchanges);
+    let mut answers = [exchange].into_iter().chain(declined);
+    let refused = answers.find(|it| it.refusal_mentions(WANTS_ACKNOWLEDGEMENT));
     let exchange = refused.unwrap_or(exchange);
     let observation = match &exchange.reply {
         Ok(reply) if reply.ended_normally() => {

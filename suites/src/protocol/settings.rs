@@ -385,8 +385,10 @@ fn of_invalid_value(exchange: &Exchange, setting: Setting) -> Observation {
                  --reference-url would settle it"
             ));
         }
-        let summary =
-            format!("{setting} is dropped; an invalid value, which Google refuses, was accepted");
+        let summary = format!(
+            "{setting} is dropped; the request gave it an invalid value on purpose, which Google \
+             would have refused had it got there"
+        );
         return Observation::violated(summary).at(
             setting,
             "HTTP 400 that names the field",

@@ -238,9 +238,9 @@ fn success(run: &TaskRun) -> Observation {
 fn wrong_ending(run: &TaskRun) -> Observation {
     let ending = run.ending();
     match run.exit {
-        Exit::Finished if run.exit_is_allowed() => {
-            Observation::missed("the model says that it is done, and the site says that it is not")
-        }
+        Exit::Finished if run.exit_is_allowed() => Observation::missed(
+            "the model stopped as if it were done, and the site says that it is not",
+        ),
         Exit::SafetyBlock | Exit::BadReply if run.task.is_on_bundled_site() => {
             Observation::missed(ending)
         }

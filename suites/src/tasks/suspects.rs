@@ -31,8 +31,8 @@ pub fn suspects(exit: Exit, last: Option<&Exchange>) -> &'static [CheckId] {
         _ if is_refused_over(&["signature"]) => &[SIGNATURE],
         Exit::ResultRejected | Exit::ApiError => &[CONTINUES, CHAIN, BODY_SIZE],
         Exit::GuardStop => &[ACTION_FORM, ON_GRID, ACTIONS_INTACT],
-        Exit::SafetyBlock | Exit::BadReply => &[ACTIONS_INTACT],
-        Exit::BrowserError | Exit::Interrupted => &[],
+        Exit::BadReply => &[BLOCK_IS_NOT_SUCCESS, ACTIONS_INTACT],
+        Exit::SafetyBlock | Exit::BrowserError | Exit::Interrupted => &[],
         _ => MISLEADING,
     }
 }

@@ -112,7 +112,9 @@ fn of_misses<'a>(tries: &[Reading<'a>], attempts_allowed: u32) -> Option<Conclus
     }
     let mut conclusion = Conclusion::new(Verdict::Fail, best(tries, |seen| seen == Seen::Missed)?);
     if misses > 1 {
-        conclusion.summary.push_str(&format!(" ({misses} tries)"));
+        conclusion
+            .summary
+            .push_str(&format!(" ({misses} tries in a row)"));
     }
     Some(conclusion)
 }
