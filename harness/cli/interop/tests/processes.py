@@ -1,8 +1,10 @@
 """Starts loopproof in the background, and watches processes through Linux's /proc."""
 
+import signal
 import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,9 @@ def start_loopproof(
     subcommand: str, out: Path, *arguments: str, key: str = MOCK_KEY, **options: Any
 ) -> Process:
     """`options` go to `subprocess.Popen`."""
+    # The tests themselves may run under nohup, which a child would inherit.
+    hears_hang_ups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    options.setdefault("preexec_fn", hears_hang_ups)
     return subprocess.Popen(
         [LOOPPROOF, subcommand, "--out", out, *arguments],
         env=environment_with_key(key),

@@ -1,4 +1,4 @@
-"""The client code in a report runs as it stands, and takes the route that was graded."""
+"""The client code in a report runs as it stands, on the route that was graded."""
 
 import json
 import os

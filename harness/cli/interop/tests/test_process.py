@@ -84,7 +84,7 @@ def test_a_hang_up_writes_the_report_so_far_and_leaves_no_profile(
     run: RunInMidTask, profiles: Path
 ) -> None:
     assert list(profiles.glob("loopproof-browser-*"))
-    # As when the terminal is closed: nothing can be written, and the signal comes twice.
+    # As when a terminal is closed: nothing can be written, and the signal comes twice.
     run.process.stdout.close()
     run.process.send_signal(signal.SIGHUP)
     run.process.send_signal(signal.SIGHUP)
