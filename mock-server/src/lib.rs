@@ -40,5 +40,5 @@ pub use conversation::{Call, Ending, Part};
 pub use delivery::Delivery;
 pub use journal::{Entry, Said};
 pub use route::Dialect;
-pub use script::{Gate, Scripted, ScriptedError};
+pub use script::{Gate, Script, Scripted, ScriptedError};
 pub use server::Mock;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tokio::sync::watch;
 
-use crate::conversation::{Ending, Part};
+use crate::conversation::{Ask, Ending, Part};
 use crate::delivery::Delivery;
 
 /// One reply that the mock gives in place of its model's.
@@ -84,6 +84,8 @@ pub struct Script {
     replies: Vec<Scripted>,
     /// Otherwise the model takes over when the replies run out.
     repeat_last: bool,
+    /// Part of the first message of the conversations that it is for. Empty for all.
+    when: String,
     #[serde(skip)]
     next_position: usize,
 }
@@ -93,12 +95,21 @@ impl Script {
         Self {
             replies,
             repeat_last,
-            next_position: 0,
+            ..Self::default()
         }
     }
 
-    /// The next reply and its position, or `None` when the replies have run out.
-    pub fn next_reply(&mut self) -> Option<(usize, Scripted)> {
+    /// The next reply and its position, or `None` when it has none for this conversation.
+    pub(crate) fn next_reply(&mut self, ask: &Ask) -> Option<(usize, Scripted)> {
+        if !self.when.is_empty() {
+            if !ask.turns.first()?.text.contains(&self.when) {
+                return None;
+            }
+            // Each such conversation gets the script from its start.
+            if ask.turns.len() == 1 {
+                self.next_position = 0;
+            }
+        }
         let position = self.next_position;
         let reply = self.replies.get(position)?.clone();
         let is_last = position + 1 == self.replies.len();

@@ -43,7 +43,10 @@ impl Mock {
 
     /// Replaces the script. The next valid requests get these replies in order.
     pub fn script(&self, replies: Vec<Scripted>, repeat_last: bool) {
-        let script = Script::new(replies, repeat_last);
+        self.set_script(Script::new(replies, repeat_last));
+    }
+
+    pub fn set_script(&self, script: Script) {
         self.stack.service.set_script(script);
     }
 

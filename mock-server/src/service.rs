@@ -170,7 +170,7 @@ impl Service {
         }
         rules::check(&ask, generation, codec.rules())?;
 
-        let scripted = self.next_scripted(target.dialect, notes)?;
+        let scripted = self.next_scripted(&ask, target.dialect, notes)?;
         let mut rng = self.random.next_rng();
         let miss_rate = self.settings.miss_rate;
         let mut answer = model::answer(&ask, generation, scripted.as_ref(), miss_rate, &mut rng);
@@ -209,8 +209,13 @@ impl Service {
     }
 
     /// The script's next reply, if it has one. A scripted error comes back as a refusal.
-    fn next_scripted(&self, dialect: Dialect, notes: &mut Notes) -> Refusable<Option<Scripted>> {
-        let Some((position, scripted)) = self.script.lock().next_reply() else {
+    fn next_scripted(
+        &self,
+        ask: &Ask,
+        dialect: Dialect,
+        notes: &mut Notes,
+    ) -> Refusable<Option<Scripted>> {
+        let Some((position, scripted)) = self.script.lock().next_reply(ask) else {
             return Ok(None);
         };
         notes.script_position = Some(position);

@@ -98,6 +98,9 @@ pub struct MockArgs {
     pub faults: Vec<String>,
     #[arg(long)]
     pub list_faults: bool,
+    /// Start with this script, a JSON file of replies
+    #[arg(long, value_name = "FILE")]
+    pub script: Option<PathBuf>,
     /// Pass requests on to this origin, as a gateway with the planted faults
     #[arg(long, value_name = "URL")]
     pub forward: Option<Url>,

@@ -1,10 +1,11 @@
 //! `loopproof mock` and `loopproof site`: each serves until it is interrupted.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use loopproof_mock_server::faults::{self, Planted};
-use loopproof_mock_server::{Config, DEFAULT_KEY, DEFAULT_MODEL, Mock};
+use loopproof_mock_server::{Config, DEFAULT_KEY, DEFAULT_MODEL, Mock, Script};
 use loopproof_reports::text::suggestion;
 use loopproof_suites::catalogue::all_faults;
 use loopproof_test_site::Site;
@@ -39,16 +40,27 @@ pub async fn mock(args: MockArgs) -> Result<Exit> {
         http_control: true,
         ..Config::default()
     };
+    let script = args.script.as_deref().map(read_script).transpose()?;
     let interrupt = on_interrupt()?;
     let mock = Mock::start(args.listen, config)
         .await
         .with_context(|| format!("cannot listen on {}", args.listen))?;
+    if let Some(script) = script {
+        mock.set_script(script);
+    }
     show(&format!(
         "The mock is at {} (key {shown_key}, model {DEFAULT_MODEL})",
         mock.url()
     ));
     interrupt.cancelled().await;
     Ok(Exit::Interrupted)
+}
+
+fn read_script(path: &Path) -> Result<Script> {
+    let name = path.display();
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {name}"))?;
+    let script = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+    script.with_context(|| format!("{name} is not a script"))
 }
 
 fn list_faults() {
