@@ -11,7 +11,7 @@ use axum::extract::{Query, State};
 use axum::http::header;
 use axum::response::sse::{self, Sse};
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
+use axum::routing::get;
 use axum::{Form, Json, Router};
 use futures_util::stream::{self, Stream, StreamExt};
 use minijinja::context;
@@ -74,7 +74,7 @@ pub fn counter<'a>(events: impl IntoIterator<Item = &'a Event>, at: Instant) -> 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
     Router::new()
         .route("/lab", get(show_lab).post(receive_form))
-        .route("/lab/event", post(receive_event))
+        .route("/lab/event", get(receive_glance).post(receive_event))
         .route("/lab/signals", get(send_signals))
         .route("/lab/export.csv", get(export))
 }
@@ -133,6 +133,11 @@ async fn receive_form(
         tokio::time::sleep(LATE_ANSWER).await;
     }
     Redirect::to("/lab?page=done")
+}
+
+/// The same as [`receive_event`], for what changes nothing.
+async fn receive_glance(shared: State<Arc<Shared>>, Query(event): Query<Event>) -> String {
+    receive_event(shared, Json(event)).await
 }
 
 /// Logs what the page's script reports, and answers with the counter for it to show.
