@@ -171,6 +171,8 @@ pub enum Owner {
     #[default]
     Operator,
     Vendor,
+    /// The site on which a task is played.
+    Site,
 }
 
 impl Owner {
@@ -179,6 +181,7 @@ impl Owner {
             Self::Client => "you",
             Self::Operator => "whoever runs the endpoint",
             Self::Vendor => "the model's maker",
+            Self::Site => "whoever runs the site",
         }
     }
 }

@@ -28,7 +28,7 @@ mod verdict;
 pub use check::{
     BODY_FROM_FILE, CheckResult, Class, Direction, FILTERED_OUT, Finding, Owner, Remedy, Skip,
 };
-pub use episode::{Episode, Step};
+pub use episode::{Episode, Fate, SiteRequest, Step};
 pub use exchange::{Arrival, Exchange};
 pub use join::join;
 pub use rate::Rate;

@@ -154,6 +154,14 @@ pub fn not_checked(run: &Run) -> Vec<String> {
     add_line("blocked by known failures", &|check| {
         check.known.is_some() && check.verdict == Verdict::Inconclusive
     });
+    let episodes = checks
+        .iter()
+        .filter_map(|it| Some((&it.id, it.episode.as_ref()?)));
+    for (id, episode) in episodes {
+        for warning in &episode.warnings {
+            lines.push(format!("warning on {id}: {warning}"));
+        }
+    }
     lines.extend(rare_faults(run));
     lines
 }

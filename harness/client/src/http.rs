@@ -34,6 +34,15 @@ pub struct HttpRequest<'a> {
     pub on_first_bytes: Option<Hook<'a>>,
 }
 
+/// A request to something other than an endpoint, sent as it is.
+pub struct PlainRequest {
+    pub method: String,
+    pub url: Url,
+    pub headers: Vec<(String, String)>,
+    pub body: Option<String>,
+    pub deadline: Duration,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct HttpResponse {
     pub status: u16,
@@ -91,6 +100,31 @@ impl Http {
             Ok(result) => result,
             Err(_) => Err(Failure::Timeout(deadline)),
         }
+    }
+
+    /// Any status is an answer, a redirect too. The error says why none came.
+    pub async fn send_plain(&self, request: PlainRequest) -> Result<HttpResponse, String> {
+        let started = Instant::now();
+        let method = request.method.parse().map_err(|_| "it has no method")?;
+        let mut builder = self.client.request(method, request.url);
+        for (name, value) in request.headers {
+            builder = builder.header(name, value);
+        }
+        if let Some(body) = request.body {
+            builder = builder.body(body);
+        }
+        let sent = builder.timeout(request.deadline).send().await;
+        let mut response = sent.map_err(in_plain_words)?;
+        let status = response.status().as_u16();
+        let headers = std::mem::take(response.headers_mut());
+        let bytes = read_body(response, None).await;
+        let bytes = bytes.map_err(|failure| failure.to_string())?;
+        Ok(HttpResponse {
+            status,
+            headers,
+            body: String::from_utf8_lossy(&bytes).into_owned(),
+            elapsed: started.elapsed(),
+        })
     }
 
     async fn send_without_deadline(

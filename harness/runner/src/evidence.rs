@@ -6,7 +6,7 @@ use loopproof_client::secret::Redactor;
 use loopproof_client::{Arrival, Exchange};
 use loopproof_reports::folder::Folder;
 use loopproof_reports::text::{rewrite_strings, shortened};
-use loopproof_reports::{self as reports, Episode, Finding, Step};
+use loopproof_reports::{self as reports, Episode, Finding, SiteRequest, Step};
 use loopproof_wire::json::decode_base64;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -50,6 +50,17 @@ impl Evidence {
 
     pub fn line(&self, text: &str) -> String {
         self.cut(text, LONGEST_LINE)
+    }
+
+    /// Keeps a secret that has only now come to light out of all evidence, old and new.
+    pub fn take_out(&self, secret: &str) {
+        self.redactor.add_private(secret);
+        if let Some(folder) = &self.folder {
+            folder.rewrite_logs(&|line| match serde_json::from_str(line) {
+                Ok(record) => self.redactor.clean_json(record).to_string(),
+                Err(_) => self.redactor.clean(line),
+            });
+        }
     }
 
     pub fn image(&self, bytes: &[u8]) -> Option<String> {
@@ -135,6 +146,7 @@ impl Evidence {
             last_screenshot: episode.last_screenshot.clone(),
             diagnosis: episode.diagnosis.as_deref().map(|text| self.string(text)),
             wrong_step: episode.wrong_step,
+            warnings: episode.warnings.iter().map(|it| self.line(it)).collect(),
         }
     }
 
@@ -169,6 +181,10 @@ impl Evidence {
 
     fn step(&self, step: &Step) -> Step {
         let strings = |texts: &[String]| texts.iter().map(|text| self.string(text)).collect();
+        let request = |request: &SiteRequest| SiteRequest {
+            url: self.line(&request.url),
+            ..request.clone()
+        };
         Step {
             turn: step.turn,
             screenshot: step.screenshot.clone(),
@@ -182,6 +198,8 @@ impl Evidence {
             executed: step.executed,
             problems: strings(&step.problems),
             changes: strings(&step.changes),
+            requests: step.requests.iter().map(request).collect(),
+            console_errors: strings(&step.console_errors),
             browser_ms: step.browser_ms,
         }
     }

@@ -1,10 +1,12 @@
 //! Writes the evidence and the reports of a run.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::error::{FolderError, at};
@@ -22,6 +24,8 @@ pub struct Folder {
     path: PathBuf,
     /// Why evidence was first lost. That does not stop a run, so [`Folder::write`] reports it.
     lost_evidence: OnceLock<String>,
+    /// The logs written so far. It is locked while one is written.
+    logs: Mutex<BTreeSet<PathBuf>>,
     _lock: File,
 }
 
@@ -43,6 +47,7 @@ impl Folder {
         Ok(Self {
             path: path.into(),
             lost_evidence: OnceLock::new(),
+            logs: Mutex::default(),
             _lock: lock,
         })
     }
@@ -70,10 +75,25 @@ impl Folder {
     pub fn append(&self, log: u64, line: &str) -> String {
         let name = layout::evidence_name(log, "jsonl");
         let path = self.evidence_path(&name);
+        let mut logs = self.logs.lock();
         if let Err(error) = append_line(&path, line).map_err(at(&path)) {
             self.note_lost_evidence(error);
         }
+        logs.insert(path);
         name
+    }
+
+    /// Passes each line of every log through `rewrite`.
+    pub fn rewrite_logs(&self, rewrite: &dyn Fn(&str) -> String) {
+        for path in self.logs.lock().iter() {
+            let rewritten = fs::read_to_string(path).map_err(at(path)).and_then(|text| {
+                let lines: String = text.lines().map(|line| rewrite(line) + "\n").collect();
+                write_whole(path, lines.as_bytes())
+            });
+            if let Err(error) = rewritten {
+                self.note_lost_evidence(error);
+            }
+        }
     }
 
     /// Writes the four reports. If evidence was lost, it writes them and then fails.

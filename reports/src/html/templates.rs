@@ -4,6 +4,7 @@ use minijinja::value::ViaDeserialize;
 use minijinja::{Environment, HtmlEscape, Value};
 
 use crate::check::Finding;
+use crate::episode::SiteRequest;
 use crate::rate::Rate;
 use crate::render::RenderError;
 use crate::summary;
@@ -38,6 +39,7 @@ fn templates() -> Result<Environment<'static>, minijinja::Error> {
         Value::from_serialize(summary::finding_rows(&finding))
     });
     templates.add_filter("rate", |rate: ViaDeserialize<Rate>| rate.to_string());
+    templates.add_filter("request", |it: ViaDeserialize<SiteRequest>| it.to_string());
     templates.add_filter("json", |value: ViaDeserialize<serde_json::Value>| {
         format!("{:#}", *value)
     });

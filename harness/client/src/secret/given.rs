@@ -94,7 +94,9 @@ pub fn in_json(name: &str, value: &Value) -> Vec<Given> {
 
 /// The password, and the secret parameters of the query and the fragment.
 pub fn in_url(url: &Url) -> Vec<Given> {
-    let mut parameters = Vec::from_iter(url.password().map(|password| ("password", password)));
+    // A token may stand alone, in the place of the user's name.
+    let mut parameters = vec![("password", url.password().unwrap_or(url.username()))];
+    parameters.retain(|(_, password)| !password.is_empty());
     for list in [url.query(), url.fragment()].into_iter().flatten() {
         parameters.extend(list.split('&').filter_map(|pair| pair.split_once('=')));
     }

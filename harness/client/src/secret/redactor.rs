@@ -29,6 +29,17 @@ impl Redactor {
         self.0.write().hide(&Given::new("", key, Sighting::Key));
     }
 
+    /// Adds a text that is kept out of reports, but that an endpoint may have been told.
+    pub fn add_private(&self, text: &str) {
+        let given = Given {
+            name: String::new(),
+            spelling: text.to_owned(),
+            secrets: vec![text.to_owned()],
+            sighting: Sighting::Private,
+        };
+        self.0.write().hide(&given);
+    }
+
     /// Adds a secret that was read from `variable`, and is sent under `name`.
     pub fn add_from_variable(&self, name: &str, value: &str, variable: &str) {
         let given = Given::new(name, value, Sighting::Key);
