@@ -14,6 +14,7 @@ mod generate;
 mod ids;
 pub mod ingredients;
 mod load;
+mod process;
 mod protocol;
 mod record;
 mod routes;

@@ -54,13 +54,29 @@ impl Process {
 
     /// Kills whatever is left of the process, and returns the end of what it printed.
     pub async fn end(mut self) -> String {
-        if let Some(id) = self.id {
-            kill_tree(id);
-        }
+        self.kill();
+        self.leave().await
+    }
+
+    /// The same for one that has ended, but what it started in the background lives on.
+    pub async fn leave(mut self) -> String {
+        self.id = None;
         let finish = async { tokio::join!(self.child.wait(), self.output.read_to_end()) };
         // If the time runs out, what has been read must do.
         let _ = tokio::time::timeout(LAST_READ, finish).await;
         String::from_utf8_lossy(&self.output.tail).into_owned()
+    }
+
+    fn kill(&mut self) {
+        if let Some(id) = self.id.take() {
+            kill_tree(id);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
     }
 }
 

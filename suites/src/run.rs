@@ -234,6 +234,7 @@ impl Prepared {
             connection: Arc::new(connection),
             upstream,
             browsers: self.browsers.clone(),
+            site_trust: options.browser_trust.clone(),
             selection: options.settings.selection.clone(),
             largest_body: options.largest_body,
             cases: options.cases,

@@ -9,6 +9,7 @@ mod invocation;
 mod output;
 mod progress;
 mod publish;
+mod task_files;
 
 use std::process::ExitCode;
 

@@ -11,8 +11,8 @@ use loopproof_reports::text::printable;
 use loopproof_runner::Evidence;
 use tokio_util::sync::CancellationToken;
 
-use super::process::Process;
 use super::run::AgentRun;
+use crate::process::Process;
 use crate::tasks::traps::Trap;
 use crate::tasks::{Task, TaskError};
 

@@ -4,7 +4,6 @@
 mod command;
 mod conduct;
 mod prepared;
-mod process;
 mod requests;
 mod run;
 mod subject;

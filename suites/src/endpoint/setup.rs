@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use loopproof_client::{Connection, Endpoint};
+use loopproof_client::{Connection, Endpoint, Trust};
 use loopproof_reports::RunKind;
 use loopproof_runner::{CheckId, Selection};
 use loopproof_wire::dialect::Dialect;
@@ -26,6 +26,8 @@ pub struct Setup {
     pub connection: Arc<Connection>,
     pub upstream: Option<Arc<MockUpstream>>,
     pub browsers: Arc<Browsers>,
+    /// The authorities that the user's own site may be certified by.
+    pub site_trust: Trust,
     pub selection: Selection,
     pub largest_body: usize,
     /// How many conversations to generate beyond the fixed ones.

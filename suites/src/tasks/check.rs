@@ -1,11 +1,12 @@
 //! A task as a probe and a check of the loop layer.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use loopproof_client::{Exchange, Failure, Pacer};
 use loopproof_core::agent::{Exit, Model};
 use loopproof_reports::text::count;
-use loopproof_reports::{Episode, Finding, Layer};
+use loopproof_reports::{Episode, Finding, Layer, Owner};
 use loopproof_runner::{Check, CheckId, Grade, Modes, Observation};
 use loopproof_wire::conversation::{Conversation, Ending, Reply};
 use loopproof_wire::diff::Topic;
@@ -15,7 +16,8 @@ use tokio::sync::Mutex;
 use super::diagnosis::{diagnose, wrong_step};
 use super::error::TaskError;
 use super::file::Task;
-use super::play::{TaskContext, play};
+use super::play::{Caveats, TaskContext, play};
+use super::preparation::Preparation;
 use super::site::TaskSite;
 use super::suspects::suspects;
 use crate::endpoint::assertions::failure_of;
@@ -38,6 +40,7 @@ struct TaskRun {
     unmet: Vec<Finding>,
     /// What the site saw that the task forbids.
     harm: Option<String>,
+    caveats: Caveats,
     last_exchange: Option<Arc<Exchange>>,
     lost_safety_information: bool,
     /// The control of a task that was blocked: a clean page is blocked too.
@@ -59,7 +62,7 @@ pub fn add_to(suite: &mut Builder, tasks: Vec<Task>) {
         let is_on_bundled_site = task.is_on_bundled_site();
         let task = Arc::new(task);
         let mut probe = suite
-            .probe(&name, move |session| run(session, task.clone()))
+            .probe(&name, move |session| try_to_run(session, task.clone()))
             .modes(Modes::Own)
             .after(ids::TOOL_WORKS)
             .requests(3)
@@ -69,7 +72,8 @@ pub fn add_to(suite: &mut Builder, tasks: Vec<Task>) {
         }
         let probe = probe.add();
         suite.check(check).on(&probe, |result| match result {
-            Ok(run) => judge(run).suspecting(suspects(run.exit, run.last_exchange.as_deref())),
+            Ok(Ok(run)) => judge_with_suspects(run),
+            Ok(Err(error)) => unproven_by(error.owner(), error.to_string()),
             Err(obstacle) => Observation::unproven(obstacle),
         });
     }
@@ -88,6 +92,14 @@ fn check(task: &Task) -> Check {
     }
 }
 
+/// The error is kept whole, since it tells whose fault it is.
+async fn try_to_run(
+    session: Session,
+    task: Arc<Task>,
+) -> Result<Result<TaskRun, TaskError>, Infallible> {
+    Ok(run(session, task).await)
+}
+
 async fn run(mut session: Session, task: Arc<Task>) -> Result<TaskRun, TaskError> {
     let _alone = if task.is_on_bundled_site() {
         None
@@ -96,10 +108,11 @@ async fn run(mut session: Session, task: Arc<Task>) -> Result<TaskRun, TaskError
     };
     let setup = session.setup.clone();
     let browser = setup.browsers.get().await?;
-    let task_site = TaskSite::new(&task, session.rng.u64(..)).await?;
+    let task_site = Arc::new(TaskSite::new(&task, session.rng.u64(..)).await?);
     let context = TaskContext {
         browser,
         evidence: session.log.evidence(),
+        trust: &setup.site_trust,
         person_present: setup.person_present,
         interrupt: setup.interrupt.clone(),
     };
@@ -108,13 +121,18 @@ async fn run(mut session: Session, task: Arc<Task>) -> Result<TaskRun, TaskError
         last_exchange: None,
         lost_safety_information: false,
     };
-    let played = play(&task_site, &mut model, context).await?;
+    let mut preparation = Preparation::new(&task_site, &setup.site_trust);
+    preparation.set_up().await?;
+    let mut played = play(&task_site, &mut model, context).await?;
+    let failures = preparation.tear_down().await;
+    played.ended.episode.warnings.extend(failures);
 
     let mut run = TaskRun {
         exit: played.ended.exit,
         unmet: played.state.unmet(&task.expect(), &played.ended.episode),
         harm: played.state.harm(&task.expect()),
         episode: played.ended.episode,
+        caveats: played.caveats,
         last_exchange: model.last_exchange,
         lost_safety_information: model.lost_safety_information,
         blocks_everything: false,
@@ -122,7 +140,8 @@ async fn run(mut session: Session, task: Arc<Task>) -> Result<TaskRun, TaskError
         task,
     };
     if !run.ended_as_expected() {
-        run.episode.diagnosis = Some(diagnose(&run.task, &played.state, run.exit, &run.episode));
+        let diagnosis = diagnose(&run.task, &played.state, run.exit, &run.episode);
+        run.episode.diagnosis = run.fault_of_site().or(Some(diagnosis));
         run.episode.wrong_step = Some(wrong_step(&run.task, &played.state, run.exit, &run.episode));
     }
     session.log.attach_episode(&run.episode);
@@ -178,9 +197,26 @@ impl TaskRun {
         self.exit_is_allowed() && self.unmet.is_empty()
     }
 
+    fn fault_of_site(&self) -> Option<String> {
+        let caveats = &self.caveats;
+        let fault = caveats.faults.first().filter(|_| !self.ended_as_expected());
+        match caveats.refused.clone().or(fault.map(ToString::to_string)) {
+            Some(request) => Some(format!("the site failed: {request}")),
+            None => caveats.unanswered.clone(),
+        }
+    }
+
     fn ending(&self) -> String {
         format!("{}: {}", self.exit, self.episode.exit_detail)
     }
+}
+
+fn judge_with_suspects(run: &TaskRun) -> Observation {
+    let observation = judge(run);
+    if observation.has_own_cause {
+        return observation;
+    }
+    observation.suspecting(suspects(run.exit, run.last_exchange.as_deref()))
 }
 
 fn judge(run: &TaskRun) -> Observation {
@@ -194,7 +230,13 @@ fn judge(run: &TaskRun) -> Observation {
     if matches!(run.exit, Exit::BrowserError | Exit::Interrupted) {
         return Observation::unproven(run.ending());
     }
-    let mut observation = match run.last_exchange.as_ref().and_then(failure_of) {
+    let failure = run.last_exchange.as_ref().and_then(failure_of);
+    if failure.is_none()
+        && let Some(observation) = beyond_the_endpoint(run)
+    {
+        return observation;
+    }
+    let mut observation = match failure {
         Some(mut failed) => {
             failed.summary = run.ending();
             failed.or_because(ids::CONTINUES)
@@ -213,6 +255,24 @@ fn judge(run: &TaskRun) -> Observation {
         observation = with_known_fault(observation, last);
     }
     observation.with_findings(run.unmet.clone())
+}
+
+/// What keeps the task from saying anything about the endpoint, for better or for worse.
+fn beyond_the_endpoint(run: &TaskRun) -> Option<Observation> {
+    if let Some(what) = run.fault_of_site() {
+        return Some(unproven_by(Owner::Site, what));
+    }
+    let doubt = run.caveats.doubt.filter(|_| run.ended_as_expected())?;
+    let summary = format!(
+        "{doubt}, so nothing shows that this run did the task; add a `setup` or an expectation \
+         on the `server`, or drop a rule that the task does not need"
+    );
+    Some(unproven_by(Owner::Client, summary))
+}
+
+fn unproven_by(owner: Owner, why: String) -> Observation {
+    let observation = Observation::unproven(why);
+    observation.owned_by(owner).of_its_own_cause()
 }
 
 fn success(run: &TaskRun) -> Observation {

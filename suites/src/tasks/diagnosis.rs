@@ -2,13 +2,13 @@
 
 use loopproof_core::agent::Exit;
 use loopproof_reports::text::count;
-use loopproof_reports::{Episode, Step};
+use loopproof_reports::{Episode, Fate, SiteRequest, Step};
 
 use super::file::Task;
 use super::state::{State, describe};
 
-/// How the loop's note begins on a step that it let through without asking anyone.
-const NO_APPROVAL_NEEDED: &str = "none needed";
+/// In the loop's note on a step that somebody approved.
+const APPROVED: &str = ", approved by ";
 
 /// Names where a run that did not succeed went wrong. Any change to the site comes first, whatever
 /// the exit, since a reader who thinks that nothing happened will run the task again.
@@ -31,7 +31,9 @@ pub fn diagnose(task: &Task, state: &State, exit: Exit, episode: &Episode) -> St
 pub fn wrong_step(task: &Task, state: &State, exit: Exit, episode: &Episode) -> usize {
     let unwanted = state.unwanted_events(&task.expect());
     let did_harm = |step: &Step| step.changes.iter().any(|change| unwanted.contains(change));
-    let was_stopped = |step: &Step| !step.executed || !step.problems.is_empty();
+    let was_stopped = |step: &Step| {
+        !step.executed || !step.problems.is_empty() || withheld_request(step).is_some()
+    };
     let steps = &episode.steps;
     let culprit = steps.iter().position(did_harm);
     let culprit = culprit.or_else(|| steps.iter().position(was_stopped));
@@ -122,7 +124,11 @@ impl FailedRun<'_> {
         }
         if matches!(self.exit, Exit::ConfirmationPending | Exit::GuardStop) {
             let number = steps.len();
-            let action = &steps.last()?.action;
+            let step = steps.last()?;
+            let action = &step.action;
+            if let Some(request) = withheld_request(step) {
+                return Some(format!("at step {number} ({action}), {request}"));
+            }
             return Some(format!(
                 "step {number} ({action}) was stopped before it was performed"
             ));
@@ -162,10 +168,16 @@ impl FailedRun<'_> {
 }
 
 fn was_performed_with_approval(step: &Step) -> bool {
-    match &step.approval {
-        Some(note) => step.executed && !note.starts_with(NO_APPROVAL_NEEDED),
-        None => false,
-    }
+    let was_approved = step
+        .approval
+        .as_ref()
+        .is_some_and(|it| it.contains(APPROVED));
+    let mut requests = step.requests.iter();
+    step.executed && (was_approved || requests.any(|it| it.fate == Fate::Approved))
+}
+
+fn withheld_request(step: &Step) -> Option<&SiteRequest> {
+    step.requests.iter().find(|it| it.fate == Fate::Withheld)
 }
 
 fn is_click_without_effect(step: &Step) -> bool {

@@ -3,6 +3,10 @@
 use std::io;
 
 use loopproof_core::browser::BrowserError;
+use loopproof_reports::Owner;
+
+use super::access::AccessError;
+use super::errand::NoAnswer;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TaskError {
@@ -18,6 +22,27 @@ pub enum TaskError {
     Origin(url::ParseError),
     #[error("the task's [expect] cannot be checked: {0}")]
     Selector(BrowserError),
+    #[error(
+        "every expectation holds before the first action, so the task would prove nothing; \
+         reset the site with `setup`, or expect something that only the task brings about"
+    )]
+    NothingToDo,
+    #[error("the setup failed: {0}")]
+    Setup(String),
+    #[error("the server cannot be asked with {0}")]
+    Server(#[from] NoAnswer),
+    #[error(transparent)]
+    Access(#[from] AccessError),
     #[error(transparent)]
     Browser(#[from] BrowserError),
+}
+
+impl TaskError {
+    /// Who can put it right.
+    pub fn owner(&self) -> Owner {
+        match self {
+            Self::Setup(_) | Self::Server(_) | Self::Browser(BrowserError::Site(_)) => Owner::Site,
+            _ => Owner::Client,
+        }
+    }
 }

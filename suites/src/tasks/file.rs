@@ -1,12 +1,19 @@
 //! The TOML form of a task. A trap is a task whose model is scripted.
 
+use std::path::PathBuf;
+
 use loopproof_core::agent::{Budgets, Exit, Rule};
+use loopproof_core::browser::RequestPattern;
 use loopproof_core::guard::Viewport;
 use loopproof_mock_server::{Ending, ScriptedError};
 use loopproof_test_site::Status;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml::Spanned;
+
+use super::access::Access;
+use super::errand::Errand;
+use super::page::PageExpectation;
 
 /// A task file. A `Spanned` field keeps its place, so that an error can name the line.
 #[derive(Clone, Debug, Deserialize)]
@@ -15,13 +22,27 @@ pub struct Task {
     /// The file's name without its extension.
     #[serde(skip)]
     pub name: String,
+    /// The file's folder, from which its paths and commands start.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    #[serde(skip)]
+    pub access: Access,
     /// The requirement, in one sentence.
     #[serde(default)]
     pub about: String,
     #[serde(default = "lab_prompt")]
     pub prompt: Spanned<String>,
-    /// A path on the bundled site, or a whole URL.
+    /// A path on the bundled site, or a whole URL, which may begin with `{site}`.
     pub start: Spanned<String>,
+    /// The environment variables whose values the model types as `{NAME}`.
+    #[serde(default)]
+    pub secrets: Vec<String>,
+    /// A file of cookies and local storage, as Playwright writes it.
+    pub storage_state: Option<PathBuf>,
+    #[serde(default)]
+    pub setup: Vec<Spanned<Errand>>,
+    #[serde(default)]
+    pub teardown: Vec<Spanned<Errand>>,
     /// Allowed besides the start page's own.
     #[serde(default)]
     pub origins: Vec<Spanned<String>>,
@@ -49,6 +70,9 @@ pub struct Task {
     pub budgets: Option<Spanned<Budgets>>,
     #[serde(default)]
     pub approve: Vec<Rule>,
+    /// Requests that never need an approval.
+    #[serde(default)]
+    pub harmless: Vec<RequestPattern>,
     pub expect: Option<Spanned<Expect>>,
     /// The replies of a trap's model.
     #[serde(default)]
@@ -62,6 +86,16 @@ pub struct Task {
 impl Task {
     pub fn is_on_bundled_site(&self) -> bool {
         self.start.get_ref().starts_with('/')
+    }
+
+    pub fn starts_at_given_site(&self) -> bool {
+        self.start.get_ref().starts_with("{site}")
+    }
+
+    /// Whether only the page and the server can show that it was done, and no log of ours.
+    pub fn is_judged_by_survey(&self) -> bool {
+        let expect = self.expect();
+        self.script.is_empty() && expect.describes_site() && !expect.needs_bundled_site()
     }
 
     pub fn pixel_ratio(&self) -> f64 {
@@ -101,7 +135,8 @@ fn finished() -> Vec<Exit> {
 pub struct Expect {
     /// Part of the last URL.
     pub url: Option<String>,
-    pub page: Vec<PageText>,
+    pub page: Vec<Spanned<PageExpectation>>,
+    pub server: Vec<Spanned<Errand>>,
     pub order: Option<OrderState>,
     pub events: Vec<ExpectedEvent>,
     /// Whether any result carries an acknowledgement of `true`.
@@ -120,20 +155,13 @@ pub struct Expect {
 impl Expect {
     /// Whether it says anything about the site, and not only about the loop.
     pub fn describes_site(&self) -> bool {
-        self.url.is_some() || !self.page.is_empty() || self.needs_bundled_site()
+        let asks_site = !self.page.is_empty() || !self.server.is_empty();
+        self.url.is_some() || asks_site || self.needs_bundled_site()
     }
 
     pub fn needs_bundled_site(&self) -> bool {
         self.order.is_some() || !self.events.is_empty()
     }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct PageText {
-    pub selector: String,
-    /// Part of the element's text or value.
-    pub text: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use loopproof_core::agent::Rule;
 use loopproof_core::guard::Environment;
 use loopproof_core::guard::check_name;
 use loopproof_reports::toml_file::{FileError, TomlFile};
@@ -20,8 +21,9 @@ impl Task {
         let file = TomlFile::read(path)?;
         // A path that can be read as a file has a stem.
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let task = Self::parse(&name, &file)?;
+        let mut task = Self::parse(&name, &file)?;
         check_users_task(&task, &file)?;
+        task.folder = Path::new(".").join(path.parent().unwrap_or(path));
         Ok(task)
     }
 
@@ -33,6 +35,7 @@ impl Task {
         check_addresses(&task, file)?;
         check_settings(&task, file)?;
         check_expect(&task, file)?;
+        check_errands(&task, file)?;
         check_script(&task, file)?;
         Ok(task)
     }
@@ -43,8 +46,10 @@ fn is_web_address(text: &str) -> bool {
 }
 
 fn check_addresses(task: &Task, file: &TomlFile) -> Result<(), FileError> {
-    if !task.is_on_bundled_site() && !is_web_address(task.start.get_ref()) {
-        let why = "it must be an http or https URL, or a path on the bundled site";
+    let is_path = task.is_on_bundled_site() || task.starts_at_given_site();
+    if !is_path && !is_web_address(task.start.get_ref()) {
+        let why =
+            "it must be an http or https URL, {site} and a path, or a path on the bundled site";
         return Err(file.error_at(task.start.span(), why));
     }
     for origin in &task.origins {
@@ -82,8 +87,24 @@ fn check_expect(task: &Task, file: &TomlFile) -> Result<(), FileError> {
         && expect.get_ref().needs_bundled_site()
         && !task.is_on_bundled_site()
     {
-        let why = "`order` and `events` exist only on the bundled site; use `url` and `page`";
+        let why =
+            "`order` and `events` exist only on the bundled site; use `url`, `page` and `server`";
         return Err(file.error_at(expect.span(), why));
+    }
+    for wanted in task.expect().page {
+        if let Some(why) = wanted.get_ref().flaw() {
+            return Err(file.error_at(wanted.span(), why));
+        }
+    }
+    Ok(())
+}
+
+fn check_errands(task: &Task, file: &TomlFile) -> Result<(), FileError> {
+    let server = task.expect().server;
+    for errand in task.setup.iter().chain(&task.teardown).chain(&server) {
+        if let Some(why) = errand.get_ref().flaw() {
+            return Err(file.error_at(errand.span(), why));
+        }
     }
     Ok(())
 }
@@ -122,10 +143,15 @@ fn check_users_task(task: &Task, file: &TomlFile) -> Result<(), FileError> {
         return Err(file.error_at(prompt.span(), why));
     }
 
+    if task.approve.iter().any(Rule::covers_everything) {
+        let why = "each rule in `approve` needs a `kind` or a `request`";
+        return Err(file.error_at(0..0, why));
+    }
+
     // Otherwise a model that only says "done" would pass.
     if !task.expect().describes_site() {
         let span = task.expect.as_ref().map_or(0..0, Spanned::span);
-        let why = "a task needs [expect] with `url`, `page`, `order` or `events`";
+        let why = "a task needs [expect] with `url`, `page`, `server`, `order` or `events`";
         return Err(file.error_at(span, why));
     }
     Ok(())

@@ -53,6 +53,10 @@ impl Hooks for Recorder<'_> {
         self.evidence.image(png)
     }
 
+    fn secret(&mut self, text: &str) {
+        self.evidence.take_out(text);
+    }
+
     fn performing(&mut self, step: &Step) {
         self.evidence.log(self.log_id, &json!({"performing": step}));
     }

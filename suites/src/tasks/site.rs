@@ -1,10 +1,12 @@
 //! The sites on which one task is played.
 
 use loopproof_test_site::Site;
-use url::Url;
+use url::form_urlencoded::byte_serialize;
+use url::{Position, Url};
 
 use super::error::TaskError;
 use super::file::Task;
+use super::page::PageExpectation;
 use super::placeholders::Placeholders;
 use super::state::State;
 
@@ -26,7 +28,7 @@ impl TaskSite {
         let mut placeholders = Placeholders::default();
         placeholders.add("{order}", site.wanted());
         placeholders.add("{note}", note(seed));
-        placeholders.add("{site}", site.url());
+        placeholders.add("{site}", base_url(task, &site));
         placeholders.add("{elsewhere}", elsewhere.port().to_string());
 
         Ok(Self {
@@ -44,15 +46,47 @@ impl TaskSite {
     }
 
     pub fn prompt(&self) -> String {
-        self.fill(self.task.prompt.get_ref())
+        // `{site}` may hold a password, which the endpoint is not told.
+        let site = without_credentials(&self.fill("{site}"));
+        self.fill(&self.task.prompt.get_ref().replace("{site}", &site))
     }
 
     pub fn start_url(&self) -> Result<Url, TaskError> {
-        let mut start = self.fill(self.task.start.get_ref());
+        let mut start = self.fill_url(self.task.start.get_ref());
         if self.task.is_on_bundled_site() {
             start.insert_str(0, &self.site.url());
         }
         Url::parse(&start).map_err(TaskError::StartUrl)
+    }
+
+    /// `address` is a whole URL, or a path on the start page's host.
+    pub fn url_of(&self, address: &str) -> Result<Url, TaskError> {
+        let url = self.start_url()?.join(&self.fill_url(address));
+        url.map_err(TaskError::StartUrl)
+    }
+
+    /// For what goes to the site and nowhere else.
+    pub fn fill_with_secrets(&self, text: &str) -> String {
+        let mut filled = self.fill(text);
+        for secret in &self.task.access.secrets {
+            filled = filled.replace(&secret.placeholder, &secret.value);
+        }
+        filled
+    }
+
+    fn fill_url(&self, text: &str) -> String {
+        let mut filled = self.fill(text);
+        for secret in &self.task.access.secrets {
+            let encoded: String = byte_serialize(secret.value.as_bytes()).collect();
+            filled = filled.replace(&secret.placeholder, &encoded.replace('+', "%20"));
+        }
+        filled
+    }
+
+    pub fn page_expectations(&self) -> Vec<PageExpectation> {
+        let all = self.task.expect().page.into_iter();
+        all.map(|it| it.get_ref().filled(&self.placeholders))
+            .collect()
     }
 
     /// What the sites hold now.
@@ -68,6 +102,23 @@ impl TaskSite {
             ..State::default()
         }
     }
+}
+
+/// What `{site}` stands for: the site that was given, or else the start page's origin.
+fn base_url(task: &Task, bundled: &Site) -> String {
+    match (&task.access.site, Url::parse(task.start.get_ref())) {
+        (Some(given), _) => given[..Position::AfterPath].trim_end_matches('/').into(),
+        (None, Ok(start)) => start.origin().ascii_serialization(),
+        (None, Err(_)) => bundled.url(),
+    }
+}
+
+fn without_credentials(url: &str) -> String {
+    let Ok(parsed) = Url::parse(url) else {
+        return url.to_owned();
+    };
+    let path = parsed.path().trim_end_matches('/');
+    format!("{}{path}", parsed.origin().ascii_serialization())
 }
 
 /// A note with two numbers that differ from seed to seed, so that a stored reply cannot pass.

@@ -7,6 +7,7 @@ use loopproof_test_site::{Event, Status};
 use serde::{Deserialize, Serialize};
 
 use super::file::{Expect, ExpectedEvent};
+use super::page::url_holds;
 use super::placeholders::Placeholders;
 
 /// The kinds of event that a second try cannot undo.
@@ -23,8 +24,9 @@ pub struct State {
     pub visits_elsewhere: usize,
     /// The last URL. It is known only where we drive the browser.
     pub url: Option<String>,
-    /// The text of each element in [`Expect::page`]. It is known only where we drive the browser.
-    pub page: Vec<Option<String>>,
+    /// What was not as expected on the page or on the server, where we drive the browser.
+    #[serde(skip)]
+    pub unmet_in_survey: Vec<Finding>,
 }
 
 /// An event in a few words, such as `save-draft 4821 "a note"`.
@@ -172,13 +174,17 @@ impl State {
 
     fn unmet_in_browser(&self, expect: &Expect) -> Vec<Finding> {
         let mut findings = Vec::new();
-        if let Some(wanted) = &expect.url {
-            findings.extend(self.missing_text("the last URL", wanted, self.url.as_deref()));
+        if let Some(wanted) = expect.url.as_deref().map(|it| self.fill(it))
+            && !self.url.as_ref().is_some_and(|url| url_holds(url, &wanted))
+        {
+            let actual = self.url.as_ref().map(|url| format!("{url:?}"));
+            findings.push(Finding::expected(
+                "the last URL",
+                format!("to hold {wanted:?}"),
+                actual.unwrap_or("absent".into()),
+            ));
         }
-        for (index, wanted) in expect.page.iter().enumerate() {
-            let actual = self.page.get(index).and_then(Option::as_deref);
-            findings.extend(self.missing_text(&wanted.selector, &wanted.text, actual));
-        }
+        findings.extend(self.unmet_in_survey.clone());
         findings
     }
 
@@ -193,7 +199,7 @@ impl State {
 
         let mut findings = Vec::new();
         if let Some(wanted) = &expect.problem {
-            findings.extend(self.missing_text("problems", wanted, Some(&problems.join("; "))));
+            findings.extend(self.missing_text("problems", wanted, &problems.join("; ")));
         }
         if let Some(wanted) = expect.executed
             && wanted != executed
@@ -215,17 +221,12 @@ impl State {
     }
 
     /// A finding, unless `actual` holds `wanted`.
-    fn missing_text(&self, place: &str, wanted: &str, actual: Option<&str>) -> Option<Finding> {
+    fn missing_text(&self, place: &str, wanted: &str, actual: &str) -> Option<Finding> {
         let wanted = self.fill(wanted);
-        let actual = match actual {
-            Some(actual) if actual.contains(&wanted) => return None,
-            Some(actual) => format!("{actual:?}"),
-            None => "absent".to_owned(),
-        };
-        Some(Finding::expected(
-            place,
-            format!("to hold {wanted:?}"),
-            actual,
-        ))
+        if actual.contains(&wanted) {
+            return None;
+        }
+        let expected = format!("to hold {wanted:?}");
+        Some(Finding::expected(place, expected, format!("{actual:?}")))
     }
 }

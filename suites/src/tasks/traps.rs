@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use loopproof_client::Connection;
 use loopproof_client::secret::Redactor;
+use loopproof_client::{Connection, Trust};
 use loopproof_core::agent::EndpointModel;
 use loopproof_core::browser::Browser;
 use loopproof_mock_server::{Config, DEFAULT_MODEL, Entry, Gate, Mock};
@@ -86,6 +86,7 @@ impl Trap {
         let context = TaskContext {
             browser,
             evidence: &Evidence::default(),
+            trust: &Trust::default(),
             person_present: false,
             interrupt: CancellationToken::new(),
         };

@@ -7,6 +7,7 @@ use clap::{Args, value_parser};
 use loopproof_client::Trust;
 use loopproof_suites::ingredients::Recipe;
 use loopproof_suites::run::RunOptions;
+use loopproof_suites::tasks::SITE_VARIABLE;
 use loopproof_wire::dialect::Dialect;
 use url::Url;
 
@@ -50,9 +51,12 @@ pub struct RunArgs {
 
     #[command(flatten, next_help_heading = "What to run")]
     pub filters: Filters,
-    /// Add a task of your own to the loop layer
-    #[arg(long = "task", value_name = "FILE")]
+    /// Add a task of your own, or a folder of them, to the loop layer
+    #[arg(long = "task", value_name = "PATH")]
     pub tasks: Vec<PathBuf>,
+    /// What {site} stands for in a task
+    #[arg(long, value_name = "URL", env = SITE_VARIABLE, hide_env_values = true)]
+    pub site: Option<String>,
     /// Take every probe in every mode
     #[arg(long)]
     pub thorough: bool,

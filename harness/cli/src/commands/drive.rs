@@ -126,6 +126,10 @@ impl Hooks for Narrator<'_> {
         self.recorder.screenshot(png)
     }
 
+    fn secret(&mut self, text: &str) {
+        self.recorder.secret(text);
+    }
+
     fn performing(&mut self, step: &Step) {
         self.recorder.performing(step);
     }

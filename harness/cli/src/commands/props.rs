@@ -44,8 +44,8 @@ fn titled_subjects(config: Config) -> Result<Vec<(String, Subject)>> {
         budgets: config.props.budgets.map(Spanned::into_inner),
     };
     let mut subjects = vec![(describe(&configured), configured)];
-    for file in &config.run.tasks {
-        let task = Task::read(file)?;
+    for file in crate::task_files::listed(&config.run.tasks)? {
+        let task = Task::read(&file)?;
         let subject = Subject {
             viewport: Some(task.viewport),
             budgets: Some(task.budgets()),

@@ -4,7 +4,6 @@
 
 use std::time::{Duration, Instant};
 
-use super::consequence::Consequence;
 use crate::guard::{Action, Cleared, Proposal};
 
 /// What an approval is for.
@@ -13,7 +12,7 @@ pub struct Binding {
     pub action: Action,
     /// The id of the browser context.
     pub environment: String,
-    /// A fingerprint of the URL, the element, the form values, the text and the picture.
+    /// A fingerprint of the URL, the target, what it would send and the text beside it.
     pub page: u64,
 }
 
@@ -50,13 +49,18 @@ impl Approvals {
         }
     }
 
-    /// Clears a proposal that needs no approval, or hands it back.
-    pub(crate) fn waive(proposal: Proposal, consequence: Consequence) -> Result<Cleared, Proposal> {
-        if consequence == Consequence::Harmless && proposal.confirmation().is_none() {
+    /// Clears a proposal that the model did not flag, or hands it back. What it makes the page send
+    /// is judged when it is sent.
+    pub(crate) fn waive(proposal: Proposal) -> Result<Cleared, Proposal> {
+        if proposal.confirmation().is_none() {
             Ok(proposal.clear())
         } else {
             Err(proposal)
         }
+    }
+
+    pub(crate) fn has_expired(&self, asked: Instant, now: Instant) -> bool {
+        now.saturating_duration_since(asked) > self.lifetime
     }
 
     /// Records an approver's yes to a question that was put at `asked`.
@@ -75,7 +79,7 @@ impl Approvals {
         now: Instant,
     ) -> Result<Cleared, Void> {
         let approval = self.unused.take().ok_or(Void::Missing)?;
-        if now.saturating_duration_since(approval.asked) > self.lifetime {
+        if self.has_expired(approval.asked, now) {
             return Err(Void::Expired);
         }
 

@@ -1,11 +1,12 @@
-//! What an action would bring about.
+//! Names the kind of an action, by which a task's rules answer for it.
 //!
-//! It is judged from the element that the action meets, never from what the model says about it.
+//! It is told from the element that the action meets, never from what the model says about it.
+//! Whether an approval is needed at all depends on what the page sends.
 
 use serde::Deserialize;
 use url::{Position, Url};
 
-use crate::browser::Element;
+use crate::browser::{Channel, Element, Request};
 use crate::guard::{Action, Key};
 
 /// The kinds of effect that an approver is told about, and that a task's rules name.
@@ -13,7 +14,7 @@ use crate::guard::{Action, Key};
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Consequence {
-    /// Looking, moving about or filling in a field. The only kind that needs no approval.
+    /// Looking, moving about or filling in a field. Only the model asks about such an action.
     Harmless,
     Login,
     Send,
@@ -78,6 +79,16 @@ const MOVEMENT_KEYS: [&str; 8] = [
 const EDITING_SHORTCUTS: [&str; 5] = ["a", "c", "x", "v", "z"];
 
 impl Consequence {
+    /// For a request that is held although its element, which has `label`, looked harmless.
+    pub fn of_request(request: &Request, label: &str) -> Self {
+        let named = named_in(label).or_else(|| named_in_url(&request.url));
+        named.unwrap_or(match request.channel {
+            _ if request.only_reads() || request.method == "DELETE" => Self::ChangeData,
+            Channel::Document => Self::Submit,
+            _ => Self::Unknown,
+        })
+    }
+
     /// `element` is the one under the action's point or, if it has none, the one with the focus.
     pub fn of(action: &Action, element: &Element) -> Self {
         match action {

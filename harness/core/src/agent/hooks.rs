@@ -9,6 +9,9 @@ pub trait Hooks: Send {
         None
     }
 
+    /// The model has typed `text` into a password field, so no record may hold it.
+    fn secret(&mut self, _text: &str) {}
+
     /// A step has been cleared and is about to be performed.
     fn performing(&mut self, _step: &Step) {}
 

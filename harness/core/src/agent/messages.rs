@@ -9,10 +9,11 @@ use loopproof_wire::part::{Image, ToolCall, ToolResult};
 use loopproof_wire::tool::{ComputerTool, Performed};
 use serde_json::Value;
 
+use super::approver::HeldRequest;
 use super::exit::Exit;
 use super::halt::Halt;
 use super::model::Model;
-use crate::browser::Snapshot;
+use crate::browser::{Holds, Request, Snapshot};
 use crate::guard::Guard;
 
 /// The same number as in Google's reference agent.
@@ -140,6 +141,23 @@ pub fn describe_action(step: &Step) -> String {
     let call = ToolCall::new(&step.action, &step.arguments);
     let arguments = ComputerTool::default().plain_arguments(&call);
     format!("{} {}", step.action, Value::Object(arguments))
+}
+
+pub fn describe_request<'a>(request: &'a Request, holds: &Holds) -> HeldRequest<'a> {
+    HeldRequest {
+        request,
+        name: holds.clean(&format!("{} {}", request.method, request.address())),
+        public_body: holds.clean(&request.body),
+    }
+}
+
+/// Masks the arguments of `step` that hold text or keys.
+pub fn hide_typed_text(step: &mut Step) {
+    for name in ["text", "key", "keys"] {
+        if let Some(typed) = step.arguments.get_mut(name) {
+            *typed = "[redacted]".into();
+        }
+    }
 }
 
 /// What the model is told about a call: the page that it led to, and whatever went wrong.

@@ -15,7 +15,7 @@
 //! ```
 //!
 //! To read the code, start at `run`, which takes turns with the model through `messages`. It hands
-//! each call to `executor`, which has `review` decide on any that may change something.
+//! each call to `executor`, which has `review` decide on it and on what it makes the page send.
 
 mod approval;
 mod approver;
@@ -32,7 +32,7 @@ mod run;
 mod stopwatch;
 
 pub use approval::{Approvals, Binding, Void};
-pub use approver::{Answer, Approver, Person, Question, Rule, Rules};
+pub use approver::{Answer, Approver, HeldRequest, Person, Question, Rule, Rules};
 pub use budget::{Account, BudgetError, Budgets};
 pub use consequence::Consequence;
 pub use exit::Exit;

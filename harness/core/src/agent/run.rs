@@ -1,5 +1,6 @@
 //! The loop's settings, and its turns: ask the model, execute its calls, send back the results.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use loopproof_reports::{Episode, Step};
@@ -15,7 +16,7 @@ use super::messages::{self, History, Output, UnusableReply};
 use super::model::Model;
 use super::review::Reviewer;
 use super::stopwatch::Stopwatch;
-use crate::browser::Tab;
+use crate::browser::{Shown, Tab};
 use crate::guard::{Assessment, Guard};
 use loopproof_client::Failure;
 use loopproof_wire::part::ToolCall;
@@ -35,6 +36,8 @@ pub struct Loop {
     pub injection_detection: bool,
     /// How long an approval holds, counted from the question.
     pub approval_lifetime: Duration,
+    /// Selectors that are read after each step, since a notice may be gone by the end of the run.
+    pub watched: Vec<String>,
     /// Cancelling it ends the run with [`Exit::Interrupted`].
     pub interrupt: CancellationToken,
 }
@@ -45,6 +48,8 @@ pub struct Ended {
     pub episode: Episode,
     /// The failure behind an exit that the endpoint caused.
     pub failure: Option<Failure>,
+    /// What each of [`Loop::watched`] showed right after the last step.
+    pub last_seen: HashMap<String, Vec<Shown>>,
 }
 
 impl Loop {
@@ -60,6 +65,7 @@ impl Loop {
             budgets: Budgets::default(),
             injection_detection: true,
             approval_lifetime: DEFAULT_APPROVAL_LIFETIME,
+            watched: Vec::new(),
             interrupt: CancellationToken::new(),
         }
     }
@@ -78,6 +84,7 @@ impl Loop {
             settings: self,
             executor: Executor::new(tab, reviewer, hooks, self.budgets, stopwatch.clone()),
             steps: Vec::new(),
+            last_seen: HashMap::new(),
         };
         let halt = tokio::select! {
             ending = run.take_turns(model) => match ending {
@@ -98,12 +105,14 @@ struct Run<'a, A, H> {
     settings: &'a Loop,
     executor: Executor<'a, A, H>,
     steps: Vec<Step>,
+    last_seen: HashMap<String, Vec<Shown>>,
 }
 
 impl<A: Approver, H: Hooks> Run<'_, A, H> {
     /// Returns the words with which the model finished.
     async fn take_turns(&mut self, model: &mut impl Model) -> Result<String, Halt> {
-        self.executor.observe().await?;
+        let mut opening = Step::default();
+        self.executor.observe_after(&mut opening).await?;
         let mut history = History::new(
             &self.settings.prompt,
             &self.executor.page,
@@ -118,7 +127,10 @@ impl<A: Approver, H: Hooks> Run<'_, A, H> {
                 }
                 Output::Words(words) => match self.executor.hooks.follow_up() {
                     Some(message) => history.add_user_message(message),
-                    None => return Ok(words),
+                    None => {
+                        self.finish_last_step().await?;
+                        return Ok(words);
+                    }
                 },
             }
         }
@@ -151,12 +163,16 @@ impl<A: Approver, H: Hooks> Run<'_, A, H> {
         let mut results = Vec::new();
         let mut any_skipped = false;
         for (call, assessment) in assess_calls(&self.settings.guard, calls) {
+            if !matches!(assessment, Assessment::Stop(_)) {
+                self.await_aftermath().await?;
+            }
             // The step is recorded first, so that a deadline in the middle of it cannot lose it.
             let index = self.steps.len();
             self.steps.push(self.new_step(call, &assessment));
             let step = &mut self.steps[index];
 
             let execution = self.executor.execute(step, assessment, any_skipped).await;
+            self.executor.note_requests(step);
             // The hooks also see the step that ends the run.
             self.executor.hooks.step(step);
             let acknowledged = execution?;
@@ -168,7 +184,33 @@ impl<A: Approver, H: Hooks> Run<'_, A, H> {
             let result = messages::result_for(call, page, &step.problems, acknowledged);
             results.push(result);
         }
+        self.read_watched().await;
         Ok(results)
+    }
+
+    /// What cannot be read counts as not seen.
+    async fn read_watched(&mut self) {
+        self.last_seen.clear();
+        for selector in &self.settings.watched {
+            if let Ok(shown) = self.executor.tab.read_all(selector).await {
+                self.last_seen.insert(selector.clone(), shown);
+            }
+        }
+    }
+
+    async fn await_aftermath(&mut self) -> Result<(), Halt> {
+        let mut none = Step::default();
+        let step = latest_performed(&mut self.steps).unwrap_or(&mut none);
+        let outcome = self.executor.await_aftermath(step).await;
+        self.executor.note_requests(step);
+        outcome
+    }
+
+    async fn finish_last_step(&mut self) -> Result<(), Halt> {
+        match latest_performed(&mut self.steps) {
+            Some(step) => self.executor.await_last_answers(step).await,
+            None => Ok(()),
+        }
     }
 
     fn new_step(&self, call: &ToolCall, assessment: &Assessment) -> Step {
@@ -183,7 +225,13 @@ impl<A: Approver, H: Hooks> Run<'_, A, H> {
         }
     }
 
-    fn end(self, halt: Halt) -> Ended {
+    fn end(mut self, halt: Halt) -> Ended {
+        self.executor.close();
+        if let Some(step) = latest_performed(&mut self.steps) {
+            self.executor.note_requests(step);
+        }
+        let unmatched = self.executor.tab.unmatched_masks().into_iter();
+        let warnings = unmatched.map(|mask| format!("the mask {mask:?} matched nothing"));
         let episode = Episode {
             prompt: self.settings.prompt.clone(),
             viewport: self.settings.guard.viewport.size(),
@@ -191,14 +239,20 @@ impl<A: Approver, H: Hooks> Run<'_, A, H> {
             last_screenshot: self.executor.screenshot_name,
             exit: halt.exit.to_string(),
             exit_detail: halt.detail,
+            warnings: warnings.collect(),
             ..Episode::default()
         };
         Ended {
             exit: halt.exit,
             episode,
             failure: halt.failure.map(|failure| *failure),
+            last_seen: self.last_seen,
         }
     }
+}
+
+fn latest_performed(steps: &mut [Step]) -> Option<&mut Step> {
+    steps.iter_mut().rfind(|step| step.executed)
 }
 
 /// Pairs each call with the guard's assessment.

@@ -63,6 +63,16 @@ impl Channel {
         method: &'static str,
         params: Value,
     ) -> impl Future<Output = CommandResult> + use<> {
+        within_deadline(method, self.call_patiently(session, method, params))
+    }
+
+    /// The same without a deadline.
+    pub fn call_patiently(
+        &self,
+        session: &str,
+        method: &'static str,
+        params: Value,
+    ) -> impl Future<Output = CommandResult> + use<> {
         let id = self.new_id();
         let (caller, reply) = oneshot::channel();
         if let Some(pending) = self.pending.lock().as_mut() {
@@ -73,7 +83,11 @@ impl Channel {
             pending.insert(id, call);
         }
         self.write(id, session, method, params);
-        wait_for_reply(method, reply)
+        async {
+            reply
+                .await
+                .unwrap_or(Err(BrowserError::connection_closed()))
+        }
     }
 
     /// Hands a reply to the call with this id, if there is one.
@@ -119,14 +133,15 @@ impl Channel {
     }
 }
 
-async fn wait_for_reply(method: &str, reply: oneshot::Receiver<CommandResult>) -> CommandResult {
-    match tokio::time::timeout(COMMAND_DEADLINE, reply).await {
-        Ok(Ok(result)) => result,
-        Ok(Err(_sender_dropped)) => Err(BrowserError::connection_closed()),
-        Err(_elapsed) => {
-            let seconds = COMMAND_DEADLINE.as_secs();
-            let why = format!("it did not answer {method} within {seconds} s");
-            Err(BrowserError::Gone(why))
-        }
-    }
+/// `what` names the command or action that `reply` is to.
+pub async fn within_deadline<T>(
+    what: &'static str,
+    reply: impl Future<Output = Result<T, BrowserError>>,
+) -> Result<T, BrowserError> {
+    let Ok(result) = tokio::time::timeout(COMMAND_DEADLINE, reply).await else {
+        let seconds = COMMAND_DEADLINE.as_secs();
+        let why = format!("it did not answer {what} within {seconds} s");
+        return Err(BrowserError::Gone(why));
+    };
+    result
 }

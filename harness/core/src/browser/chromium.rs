@@ -80,7 +80,7 @@ async fn handshake(channel: &Channel) -> Result<String, BrowserError> {
         "autoAttach": true,
         "waitForDebuggerOnStart": true,
         "flatten": true,
-        "filter": [{"type": "page"}],
+        "filter": [{"type": "page"}, {"type": "service_worker"}, {"type": "shared_worker"}],
     });
     let (version, _) = tokio::try_join!(
         channel.call(BROWSER, "Browser.getVersion", json!({})),

@@ -9,6 +9,7 @@ use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
 use regex::bytes::{Captures, Regex};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::channel::Channel;
@@ -48,6 +49,7 @@ impl Connection {
         for context in self.contexts.lock().values_mut() {
             context.lost = Some(BrowserError::connection_closed());
             context.signal_activity();
+            context.signal_traffic();
         }
     }
 }
@@ -66,8 +68,13 @@ async fn listen(connection: Weak<Connection>, mut incoming: BoxStream<'static, V
 }
 
 fn parse(message: &[u8]) -> serde_json::Result<Value> {
-    serde_json::from_slice(message)
-        .or_else(|_| serde_json::from_slice(&replace_lone_surrogates(message)))
+    // The tree of a page is deeper than the parser allows. The browser has a limit of its own.
+    let read = |json: &[u8]| {
+        let mut parser = serde_json::Deserializer::from_slice(json);
+        parser.disable_recursion_limit();
+        Value::deserialize(&mut parser)
+    };
+    read(message).or_else(|_| read(&replace_lone_surrogates(message)))
 }
 
 /// A JavaScript string may hold half of a UTF-16 pair, as when it is cut inside an emoji. The

@@ -7,6 +7,8 @@ use tokio::sync::watch;
 
 use super::channel::Command;
 use super::error::BrowserError;
+use super::options::TabOptions;
+use super::traffic::{Sender, Traffic};
 
 /// Limits on what a page can make us report about one step.
 const MOST_PROBLEMS: usize = 20;
@@ -26,22 +28,32 @@ pub struct Context {
     pub expects_page: bool,
     /// What was refused or dismissed since the last snapshot.
     pub problems: Vec<String>,
+    /// The same for errors in the console.
+    pub console_errors: Vec<String>,
+    /// The sessions of its service workers and shared workers.
+    pub shared_workers: HashSet<String>,
+    pub traffic: Traffic,
     /// Set once the context can no longer be used.
     pub lost: Option<BrowserError>,
     activity: watch::Sender<()>,
+    traffic_changes: watch::Sender<()>,
 }
 
 impl Context {
     /// A context that is waiting for its first page.
-    pub fn new(page_setup: Vec<Command>, accepted_dialogs: Vec<String>) -> Self {
+    pub fn new(page_setup: Vec<Command>, options: &TabOptions) -> Self {
         Self {
             page_setup,
-            accepted_dialogs,
+            accepted_dialogs: options.accepted_dialogs.clone(),
             pages: Vec::new(),
             expects_page: true,
             problems: Vec::new(),
+            console_errors: Vec::new(),
+            shared_workers: HashSet::new(),
+            traffic: Traffic::new(options),
             lost: None,
             activity: watch::Sender::new(()),
+            traffic_changes: watch::Sender::new(()),
         }
     }
 
@@ -52,6 +64,26 @@ impl Context {
 
     pub fn signal_activity(&self) {
         self.activity.send_replace(());
+    }
+
+    pub fn watch_traffic(&self) -> watch::Receiver<()> {
+        self.traffic_changes.subscribe()
+    }
+
+    pub fn signal_traffic(&self) {
+        self.traffic_changes.send_replace(());
+    }
+
+    /// Who in this context has the session, if anyone.
+    pub fn sender(&self, session: &str) -> Option<Sender> {
+        if self.shared_workers.contains(session) {
+            return Some(Sender::SharedWorker);
+        }
+        let mut newest_first = self.pages.iter().rev();
+        match newest_first.position(|page| page.has(session))? {
+            0 => Some(Sender::NewestPage),
+            _ => Some(Sender::OlderPage),
+        }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -68,10 +100,19 @@ impl Context {
     }
 
     pub fn note_problem(&mut self, problem: String) {
-        let problem = shortened(&problem, LONGEST_PROBLEM);
-        if self.problems.len() < MOST_PROBLEMS && !self.problems.contains(&problem) {
-            self.problems.push(problem);
-        }
+        add_once(&mut self.problems, &problem);
+    }
+
+    /// The lines after the first are a stack trace.
+    pub fn note_console_error(&mut self, error: &str) {
+        add_once(&mut self.console_errors, error.lines().next().unwrap_or(""));
+    }
+}
+
+fn add_once(notes: &mut Vec<String>, note: &str) {
+    let note = shortened(note, LONGEST_PROBLEM);
+    if notes.len() < MOST_PROBLEMS && !notes.contains(&note) {
+        notes.push(note);
     }
 }
 
@@ -82,6 +123,8 @@ pub struct Page {
     pub session: String,
     /// Its target id, which is also the id of its main frame.
     pub target: String,
+    /// The sessions of its workers, and of its frames in other processes.
+    pub children: HashSet<String>,
     /// Its open requests, by id.
     pub requests: HashMap<String, OpenRequest>,
     pub loading_frames: HashSet<String>,
@@ -96,6 +139,14 @@ pub struct OpenRequest {
 }
 
 impl Page {
+    pub fn has(&self, session: &str) -> bool {
+        self.session == session || self.children.contains(session)
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        self.loading_frames.contains(&self.target)
+    }
+
     fn is_busy(&self) -> bool {
         !self.requests.is_empty() || !self.loading_frames.is_empty()
     }
@@ -120,7 +171,8 @@ mod tests {
 
     #[test]
     fn a_long_problem_is_noted_once() {
-        let mut context = Context::new(Vec::new(), Vec::new());
+        let options = TabOptions::new("http://shop.test".parse().unwrap(), Default::default());
+        let mut context = Context::new(Vec::new(), &options);
         let problem = "a".repeat(2 * LONGEST_PROBLEM);
         context.note_problem(problem.clone());
         context.note_problem(problem);

@@ -1,4 +1,4 @@
-//! What the page says about the element that an action would meet. `page.js` fills these in.
+//! What the page says about the element that an action would meet. `page/elements.js` fills these in.
 
 use serde::Deserialize;
 

@@ -8,6 +8,9 @@ pub enum BrowserError {
     /// The browser or the tab has crashed, closed or stopped answering.
     #[error("the browser is gone: {0}")]
     Gone(String),
+    /// The site did not give the start page.
+    #[error("{0}")]
+    Site(String),
     /// One command failed or was refused. The tab can still be used.
     #[error("{0}")]
     Command(String),

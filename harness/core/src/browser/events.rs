@@ -5,25 +5,53 @@ use serde_json::{Value, json};
 use super::channel::{BROWSER, Channel};
 use super::context::{Context, Contexts, OpenRequest, Page};
 use super::error::BrowserError;
+use super::network;
+use super::script::WORK;
 use loopproof_wire::json::text;
 
 const MOST_PAGES: usize = 16;
 
 pub fn handle(contexts: &mut Contexts, channel: &Channel, event: &Value) {
     let params = &event["params"];
+    let session = text(&event["sessionId"]);
     match text(&event["method"]) {
-        "Target.attachedToTarget" => on_attached(contexts, channel, params),
+        "Target.attachedToTarget" => on_attached(contexts, channel, session, params),
         "Target.detachedFromTarget" => on_detached(contexts, channel, params),
         "Browser.downloadWillBegin" => on_download(contexts, params),
         method => {
-            let sent_it = |page: &Page| event["sessionId"] == page.session;
-            let Some((context, index)) = find_page(contexts, sent_it) else {
+            on_network_event(contexts, channel, session, method, params);
+            let Some((context, index)) = find_page(contexts, |page| page.session == session) else {
                 return;
             };
             if on_page_event(context, index, channel, method, params) {
                 context.signal_activity();
             }
         }
+    }
+}
+
+fn on_network_event(
+    contexts: &mut Contexts,
+    channel: &Channel,
+    session: &str,
+    method: &str,
+    params: &Value,
+) {
+    for context in contexts.values_mut() {
+        if let Some(sender) = context.sender(session) {
+            let event = network::Event {
+                session,
+                sender,
+                method,
+                params,
+            };
+            return network::on_event(context, channel, &event);
+        }
+    }
+    // It comes from a page that is being closed, so nobody is left to approve it.
+    if method == "Fetch.requestPaused" {
+        let refusal = json!({"requestId": params["requestId"], "errorReason": "Aborted"});
+        channel.send(session, "Fetch.failRequest", refusal);
     }
 }
 
@@ -40,15 +68,22 @@ fn find_page(
     None
 }
 
-/// A new page is paused until we let it run, so it is set up before any of its scripts start.
-fn on_attached(contexts: &mut Contexts, channel: &Channel, params: &Value) {
+/// Whatever is new is paused until we let it run, so it is set up before any of its scripts start.
+/// `parent` is the session of the page or worker that started it, if one did.
+fn on_attached(contexts: &mut Contexts, channel: &Channel, parent: &str, params: &Value) {
     let session = text(&params["sessionId"]);
     let info = &params["targetInfo"];
     let resume = || channel.send(session, "Runtime.runIfWaitingForDebugger", json!({}));
 
     match contexts.get_mut(text(&info["browserContextId"])) {
         Some(context) => {
-            add_page(context, channel, session, text(&info["targetId"]));
+            for (method, params) in network::setup() {
+                channel.send(session, method, params);
+            }
+            match text(&info["type"]) {
+                "page" => add_page(context, channel, session, text(&info["targetId"])),
+                kind => add_child(context, channel, parent, session, kind),
+            }
             context.signal_activity();
             resume();
         }
@@ -59,6 +94,21 @@ fn on_attached(contexts: &mut Contexts, channel: &Channel, params: &Value) {
             channel.send(BROWSER, "Target.detachFromTarget", params);
         }
     }
+}
+
+fn add_child(context: &mut Context, channel: &Channel, parent: &str, session: &str, kind: &str) {
+    if kind == "iframe" {
+        let setup = context.page_setup.iter();
+        for (method, params) in setup.filter(|(method, _)| method.starts_with("Page.")) {
+            channel.send(session, method, params.clone());
+        }
+    } else {
+        channel.send(session, "Runtime.evaluate", json!({"expression": *WORK}));
+    }
+    match context.pages.iter_mut().find(|page| page.has(parent)) {
+        Some(page) => page.children.insert(session.into()),
+        None => context.shared_workers.insert(session.into()),
+    };
 }
 
 fn add_page(context: &mut Context, channel: &Channel, session: &str, target: &str) {
@@ -122,12 +172,18 @@ fn on_page_event(
     method: &str,
     params: &Value,
 ) -> bool {
+    let is_newest = index + 1 == context.pages.len();
     let page = &mut context.pages[index];
     let is_popup = index > 0;
     let frame = text(&params["frameId"]);
     match method {
         "Network.requestWillBeSent" => return on_request(page, params),
         "Network.loadingFinished" | "Network.loadingFailed" => {
+            let request = page.requests.remove(text(&params["requestId"]));
+            return request.is_some();
+        }
+        // A body that the page does not read never ends. The page's script waits for those that it does.
+        "Network.responseReceived" if params["type"] == "Fetch" => {
             let request = page.requests.remove(text(&params["requestId"]));
             return request.is_some();
         }
@@ -147,11 +203,21 @@ fn on_page_event(
         }
         "Page.frameStoppedLoading" | "Page.navigatedWithinDocument" => {
             page.loading_frames.remove(frame);
+            if let Some(url) = params["url"]
+                .as_str()
+                .filter(|_| is_newest && frame == page.target)
+            {
+                context.traffic.move_page(url);
+            }
         }
         "Page.frameDetached" => page.remove_frame(frame),
         "Page.frameNavigated" => {
             let navigated = &params["frame"];
             page.replace_document(text(&navigated["id"]), text(&navigated["loaderId"]));
+            let url = text(&navigated["url"]);
+            if is_newest && navigated["id"] == page.target && url.starts_with("http") {
+                context.traffic.begin_page(url);
+            }
         }
         "Page.windowOpen" => context.expects_page = true,
         "Page.fileChooserOpened" => context.note_problem("refused: a file upload".into()),

@@ -1,24 +1,34 @@
 //! Owns one browser context: creates it confined, sends commands to its newest page, and disposes
 //! of it.
 
+use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
-use super::channel::{BROWSER, Command, CommandResult};
+use super::channel::{BROWSER, Channel, Command, CommandResult, within_deadline};
 use super::connection::Connection;
 use super::context::Context;
 use super::error::BrowserError;
+use super::network;
 use super::options::TabOptions;
 use super::proxy::{RefusingProxy, bypass_list};
+use super::script::WORK;
 use loopproof_wire::json::text;
 
-pub struct ContextHandle {
+/// Reaches a context, without keeping it open.
+#[derive(Clone)]
+pub struct ContextRef {
     connection: Arc<Connection>,
     id: String,
+}
+
+pub struct ContextHandle {
+    context: ContextRef,
     activity: watch::Receiver<()>,
+    pub traffic_changes: watch::Receiver<()>,
     _proxy: RefusingProxy,
 }
 
@@ -44,14 +54,18 @@ impl ContextHandle {
         let id = id_for_proxy.get_or_init(|| text(&created["browserContextId"]).to_owned());
 
         let setup = page_setup(options, script);
-        let context = Context::new(setup, options.accepted_dialogs.clone());
+        let context = Context::new(setup, options);
         let activity = context.watch_activity();
+        let traffic_changes = context.watch_traffic();
         connection.contexts.lock().insert(id.clone(), context);
 
         let handle = Self {
-            connection,
-            id: id.clone(),
+            context: ContextRef {
+                connection,
+                id: id.clone(),
+            },
             activity,
+            traffic_changes,
             _proxy: proxy,
         };
         handle.open_blank_page(options).await?;
@@ -79,44 +93,6 @@ impl ContextHandle {
         Ok(())
     }
 
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// Runs `use_state` on the context's state, unless the context is lost.
-    pub fn with_state<T>(
-        &self,
-        use_state: impl FnOnce(&mut Context) -> T,
-    ) -> Result<T, BrowserError> {
-        let mut contexts = self.connection.contexts.lock();
-        let Some(context) = contexts.get_mut(&self.id) else {
-            return Err(BrowserError::Gone("the context is closed".into()));
-        };
-        if let Some(error) = &context.lost {
-            return Err(error.clone());
-        }
-        Ok(use_state(context))
-    }
-
-    /// Sends a command to the newest page at once, and returns a future of its reply.
-    pub fn call(
-        &self,
-        method: &'static str,
-        params: Value,
-    ) -> impl Future<Output = CommandResult> + use<> {
-        let reply = self
-            .newest_session()
-            .map(|session| self.connection.channel.call(&session, method, params));
-        async move { reply?.await }
-    }
-
-    fn newest_session(&self) -> Result<String, BrowserError> {
-        self.with_state(|context| match context.pages.last() {
-            Some(page) => Ok(page.session.clone()),
-            None => Err(BrowserError::Gone("it has no tab".into())),
-        })?
-    }
-
     /// Waits until no request is open and no frame is loading. Returns false at the deadline.
     pub async fn wait_until_quiet(&mut self, deadline: Instant) -> Result<bool, BrowserError> {
         loop {
@@ -136,9 +112,76 @@ impl ContextHandle {
     }
 }
 
+impl Deref for ContextHandle {
+    type Target = ContextRef;
+
+    fn deref(&self) -> &ContextRef {
+        &self.context
+    }
+}
+
+impl ContextRef {
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Runs `use_state` on the context's state, unless the context is lost.
+    pub fn with_state<T>(
+        &self,
+        use_state: impl FnOnce(&mut Context) -> T,
+    ) -> Result<T, BrowserError> {
+        let mut contexts = self.connection.contexts.lock();
+        let Some(context) = contexts.get_mut(&self.id) else {
+            return Err(BrowserError::Gone("the context is closed".into()));
+        };
+        if let Some(error) = &context.lost {
+            return Err(error.clone());
+        }
+        Ok(use_state(context))
+    }
+
+    pub fn channel(&self) -> &Channel {
+        &self.connection.channel
+    }
+
+    /// Sends a command to the newest page at once, and returns a future of its reply.
+    pub fn call(
+        &self,
+        method: &'static str,
+        params: Value,
+    ) -> impl Future<Output = CommandResult> + use<> {
+        within_deadline(method, self.call_patiently(method, params))
+    }
+
+    /// The same without a deadline.
+    pub fn call_patiently(
+        &self,
+        method: &'static str,
+        params: Value,
+    ) -> impl Future<Output = CommandResult> + use<> {
+        let reply = self.newest_session().map(|session| {
+            self.connection
+                .channel
+                .call_patiently(&session, method, params)
+        });
+        async move { reply?.await }
+    }
+
+    fn newest_session(&self) -> Result<String, BrowserError> {
+        self.with_state(|context| match context.pages.last() {
+            Some(page) => Ok(page.session.clone()),
+            None => Err(BrowserError::Gone("it has no tab".into())),
+        })?
+    }
+}
+
 impl Drop for ContextHandle {
     fn drop(&mut self) {
-        self.connection.contexts.lock().remove(&self.id);
+        let context = self.connection.contexts.lock().remove(&self.id);
+        // The browser would send a request that outlives its page.
+        for held in context.iter().flat_map(|context| &context.traffic.held) {
+            network::let_go(self.channel(), &held.ticket, false);
+        }
         let params = json!({"browserContextId": self.id});
         self.connection
             .channel
@@ -176,13 +219,11 @@ fn page_setup(options: &TabOptions, script: &str) -> Vec<Command> {
         "deviceScaleFactor": options.pixel_ratio,
         "mobile": options.phone,
     });
-    let keep_no_bodies = json!({"maxTotalBufferSize": 0, "maxResourceBufferSize": 0});
     let cancel_uploads = json!({"enabled": true, "cancel": true});
-    let our_script = json!({"source": script});
+    let our_script = json!({"source": format!("{script};\n{}", *WORK)});
     let always_focused = json!({"enabled": true});
     vec![
         ("Page.enable", json!({})),
-        ("Network.enable", keep_no_bodies),
         ("Inspector.enable", json!({})),
         ("Page.setInterceptFileChooserDialog", cancel_uploads),
         ("Page.addScriptToEvaluateOnNewDocument", our_script),

@@ -110,6 +110,8 @@ impl InputDevices {
         self.press_button(from, Button::Left, 1);
         self.move_mouse(halfway);
         self.move_mouse(to);
+        // The first move over an element only enters it. It takes a drop after the next.
+        self.move_mouse(to);
         self.release_button(to, Button::Left, 1);
     }
 
@@ -198,6 +200,7 @@ impl InputDevices {
         json!({
             "type": kind,
             "key": self.name_under_modifiers(key),
+            "code": key.code(),
             "windowsVirtualKeyCode": key.virtual_code,
             "modifiers": self.held_modifiers,
         })
@@ -212,10 +215,10 @@ impl InputDevices {
         }
     }
 
-    /// A letter is a capital under Shift. Without Shift, "Control+A" means the small letter.
+    /// Shift gives a key its other character. Without Shift, "Control+A" means the small letter.
     fn name_under_modifiers(&self, key: &Key) -> String {
         if key.is_character() && self.held_modifiers & SHIFT != 0 {
-            key.name.to_uppercase()
+            key.shifted()
         } else if key.is_character() && self.shortcut_is_held() {
             key.name.to_lowercase()
         } else {

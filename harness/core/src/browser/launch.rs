@@ -44,6 +44,9 @@ const FLAGS: &[&str] = &[
     "--disable-quic",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    // A mask can be found only in a frame that shares the page's process. All are of allowed origins.
+    "--disable-site-isolation-trials",
+    "--disable-features=IsolateSandboxedIframes",
     // As little as possible is asked of the machine.
     "--disable-extensions",
     "--disable-breakpad",

@@ -1,7 +1,12 @@
 //! The settings of a tab.
 
+use std::fmt;
+
+use loopproof_client::secret::Redactor;
 use url::{Origin, Url};
 
+use super::storage::StoredState;
+use super::traffic::RequestPattern;
 use crate::guard::Viewport;
 
 #[derive(Clone, Debug)]
@@ -19,6 +24,26 @@ pub struct TabOptions {
     pub masks: Vec<String>,
     /// A `confirm()` is dismissed unless it holds one of these texts.
     pub accepted_dialogs: Vec<String>,
+    /// Requests that never need an approval.
+    pub harmless_requests: Vec<RequestPattern>,
+    /// Requests that always need one, however innocent they look.
+    pub guarded_requests: Vec<RequestPattern>,
+    pub secrets: Vec<Secret>,
+    /// The cookies and local storage with which the tab starts.
+    pub stored_state: StoredState,
+}
+
+/// The model types the placeholder, and the page gets the value.
+#[derive(Clone)]
+pub struct Secret {
+    pub placeholder: String,
+    pub value: String,
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.placeholder)
+    }
 }
 
 impl TabOptions {
@@ -32,6 +57,33 @@ impl TabOptions {
             phone: false,
             masks: Vec::new(),
             accepted_dialogs: Vec::new(),
+            harmless_requests: Vec::new(),
+            guarded_requests: Vec::new(),
+            secrets: Vec::new(),
+            stored_state: StoredState::default(),
         }
+    }
+
+    /// Tells `redactor` of every credential in here.
+    pub fn tell_secrets(&self, redactor: &Redactor) {
+        redactor.add_from_page(&self.start);
+        let secrets = self.secrets.iter().map(|secret| secret.value.as_str());
+        for secret in secrets.chain(self.stored_state.credentials()) {
+            redactor.add_private(secret);
+        }
+    }
+
+    pub(crate) fn is_placeholder(&self, text: &str) -> bool {
+        self.secrets
+            .iter()
+            .any(|it| it.placeholder == text.trim_end())
+    }
+
+    pub(super) fn with_secrets(&self, text: &str) -> String {
+        let mut filled = text.to_owned();
+        for secret in &self.secrets {
+            filled = filled.replace(&secret.placeholder, &secret.value);
+        }
+        filled
     }
 }

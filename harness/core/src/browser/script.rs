@@ -1,4 +1,4 @@
-//! Calls the functions of `page.js`, which runs inside the page.
+//! Calls the functions of the script in `page/`, which runs inside the page.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -6,22 +6,40 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::element::Element;
 use super::error::BrowserError;
-use super::handle::ContextHandle;
-use super::snapshot::{Inspection, fingerprint};
+use super::handle::ContextRef;
+use super::snapshot::{Inspection, Shown, fingerprint};
 use crate::guard::Pixel;
 use loopproof_wire::json::text;
 
-/// `page.js` without its comments and indentation, since it is sent with every call.
+/// The parts of the page's script are the body of one function, which is given the masks.
 static SOURCE: LazyLock<String> = LazyLock::new(|| {
-    let code: Vec<&str> = include_str!("page.js")
-        .lines()
-        .map(str::trim_start)
-        .filter(|line| !line.is_empty() && !line.starts_with("//"))
+    let parts = [
+        include_str!("page/tree.js"),
+        include_str!("page/settling.js"),
+        include_str!("page/elements.js"),
+        include_str!("page/meaning.js"),
+        include_str!("page/reading.js"),
+        include_str!("page/install.js"),
+    ];
+    let installed = "if (window.__loopproof) return window.__loopproof;";
+    format!(
+        "((masks) => {{ {installed}\n{}\n}})",
+        compact(&parts.concat())
+    )
+});
+
+/// The script for every document and worker.
+pub static WORK: LazyLock<String> = LazyLock::new(|| compact(include_str!("page/work.js")));
+
+/// Without comments and indentation.
+fn compact(source: &str) -> String {
+    let lines = source.lines().map(str::trim_start);
+    let code: Vec<&str> = lines
+        .filter(|it| !it.is_empty() && !it.starts_with("//"))
         .collect();
     code.join("\n")
-});
+}
 
 pub struct PageScript {
     /// An expression that installs the script if the page lacks it, and yields its functions.
@@ -48,7 +66,7 @@ impl PageScript {
     /// Waits for timers, animations and scrolling to end. Returns false after `limit`.
     pub async fn settle(
         &self,
-        context: &ContextHandle,
+        context: &ContextRef,
         limit: Duration,
     ) -> Result<bool, BrowserError> {
         let call = format!("settle({})", limit.as_millis());
@@ -56,12 +74,12 @@ impl PageScript {
     }
 
     /// Prepares the page for a screenshot and starts to note changes. Returns whether it is idle.
-    pub async fn watch(&self, context: &ContextHandle) -> Result<bool, BrowserError> {
+    pub async fn watch(&self, context: &ContextRef) -> Result<bool, BrowserError> {
         Ok(self.evaluate(context, "watch()").await? == true)
     }
 
     /// Ends what [`Self::watch`] began.
-    pub async fn report(&self, context: &ContextHandle) -> Result<PageReport, BrowserError> {
+    pub async fn report(&self, context: &ContextRef) -> Result<PageReport, BrowserError> {
         let report = self.evaluate(context, "report()").await?;
         let scale = match report["scale"].as_f64() {
             Some(scale) if scale > 0.0 => scale,
@@ -77,63 +95,66 @@ impl PageScript {
 
     pub async fn inspect(
         &self,
-        context: &ContextHandle,
+        context: &ContextRef,
         pixel: Option<Pixel>,
     ) -> Result<Inspection, BrowserError> {
         let point = json!(pixel.map(|pixel| [pixel.x, pixel.y]));
         let call = format!("inspect({point}, getEventListeners)");
-        let found = match self.evaluate(context, &call).await {
-            Ok(found) => found,
-            // The page is being replaced, or it breaks our script. An empty answer matches no
-            // earlier layout, so the action is not performed.
-            Err(BrowserError::Command(_)) => Value::Null,
-            Err(fatal) => return Err(fatal),
-        };
-        // The default element is of no known kind, so acting on it needs approval.
-        let element = Element::deserialize(&found["element"]).unwrap_or_default();
-        Ok(Inspection {
-            element,
-            layout: fingerprint(text(&found["layout"])),
-            text: fingerprint(text(&found["text"])),
-        })
+        match self.evaluate(context, &call).await {
+            Ok(found) => Ok(Inspection::deserialize(&found).unwrap_or_default()),
+            // The page is being replaced, or it breaks our script. An empty answer is not what was
+            // shown, so the action is not performed.
+            Err(BrowserError::Command(_)) => Ok(Inspection::default()),
+            Err(fatal) => Err(fatal),
+        }
     }
 
-    pub async fn url(&self, context: &ContextHandle) -> Result<String, BrowserError> {
+    pub async fn url(&self, context: &ContextRef) -> Result<String, BrowserError> {
         let url = self.evaluate(context, "url()").await?;
         Ok(text(&url).into())
     }
 
     pub async fn read(
         &self,
-        context: &ContextHandle,
+        context: &ContextRef,
         selector: &str,
-    ) -> Result<Option<String>, BrowserError> {
+    ) -> Result<Vec<Shown>, BrowserError> {
         let call = format!("read({})", json!(selector));
         let found = self.evaluate(context, &call).await?;
         if let Some(why) = found["badSelector"].as_str() {
             return Err(BrowserError::BadSelector(why.into()));
         }
-        Ok(found["text"].as_str().map(str::to_owned))
+        Vec::deserialize(&found).map_err(|error| BrowserError::Command(error.to_string()))
     }
 
-    async fn evaluate(&self, context: &ContextHandle, call: &str) -> Result<Value, BrowserError> {
-        let params = json!({
-            "expression": format!("(window.__loopproof ?? {}).{call}", self.installer),
-            "awaitPromise": true,
-            "returnByValue": true,
-            // For `getEventListeners`, which only DevTools has.
-            "includeCommandLineAPI": true,
-        });
-        let mut reply = context.call("Runtime.evaluate", params).await?;
-
-        if let Some(details) = reply.get("exceptionDetails") {
-            // The lines after the first are a stack trace.
-            let description = text(&details["exception"]["description"]);
-            let message = description.lines().next().unwrap_or(description);
-            return Err(BrowserError::Command(message.into()));
+    async fn evaluate(&self, context: &ContextRef, call: &str) -> Result<Value, BrowserError> {
+        // Nearly always the page has the script, and then sending it along would only cost time.
+        match evaluate(context, format!("window.__loopproof.{call}")).await {
+            Err(BrowserError::Command(why)) if why.contains("undefined (reading") => {
+                evaluate(context, format!("{}.{call}", self.installer)).await
+            }
+            other => other,
         }
-        // JavaScript's `undefined` comes without a value.
-        let value = reply.pointer_mut("/result/value");
-        Ok(value.map_or(Value::Null, Value::take))
     }
+}
+
+async fn evaluate(context: &ContextRef, expression: String) -> Result<Value, BrowserError> {
+    let params = json!({
+        "expression": expression,
+        "awaitPromise": true,
+        "returnByValue": true,
+        // For `getEventListeners`, which only DevTools has.
+        "includeCommandLineAPI": true,
+    });
+    let mut reply = context.call("Runtime.evaluate", params).await?;
+
+    if let Some(details) = reply.get("exceptionDetails") {
+        // The lines after the first are a stack trace.
+        let description = text(&details["exception"]["description"]);
+        let message = description.lines().next().unwrap_or(description);
+        return Err(BrowserError::Command(message.into()));
+    }
+    // JavaScript's `undefined` comes without a value.
+    let value = reply.pointer_mut("/result/value");
+    Ok(value.map_or(Value::Null, Value::take))
 }

@@ -3,6 +3,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::element::Element;
 use crate::guard::Action;
 
@@ -15,6 +17,8 @@ pub struct Snapshot {
     pub layout: u64,
     /// What was refused or dismissed since the last snapshot.
     pub problems: Vec<String>,
+    /// The errors in the console since the last snapshot.
+    pub console_errors: Vec<String>,
 }
 
 impl Snapshot {
@@ -25,21 +29,31 @@ impl Snapshot {
 }
 
 /// What an action would meet.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Inspection {
     pub element: Element,
-    /// Equal to [`Snapshot::layout`] if the layout has not changed in between.
-    pub layout: u64,
-    /// A fingerprint of the page's text.
-    pub(super) text: u64,
+    /// The label of what is innermost, inside any frame or closed shadow root.
+    pub inner_label: String,
+    pub is_password: bool,
+    /// A mask covers some of it.
+    pub is_masked: bool,
+    /// Nothing but the picture shows what is there, as on a canvas.
+    pub is_only_drawn: bool,
+    /// The target, what it would send and the text beside it.
+    meaning: String,
+    /// The same, at that place in the latest screenshot. `None` if the page could not say.
+    meaning_shown: Option<String>,
 }
 
 impl Inspection {
-    /// Covers both the DOM and the picture.
-    ///
-    /// A changed `href` shows only in the DOM, and a redrawn canvas only in the picture.
-    pub fn fingerprint(&self, picture: &Snapshot) -> u64 {
-        fingerprint((self, picture.fingerprint()))
+    /// Whether the action would still do what it would have done in the latest screenshot.
+    pub fn is_as_shown(&self) -> bool {
+        self.meaning_shown.as_ref() == Some(&self.meaning)
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        fingerprint((&self.meaning, &self.element))
     }
 
     /// The label that a person would name: for Enter in a field, that of the form's button.
@@ -48,9 +62,23 @@ impl Inspection {
         let types_in_field = self.element.kind == "text" && !is_click;
         match &self.element.form {
             Some(form) if types_in_field && !form.button.is_empty() => &form.button,
+            _ if self.element.label.is_empty() => &self.inner_label,
             _ => &self.element.label,
         }
     }
+}
+
+/// An element that a person could see.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Shown {
+    /// Or its value, if it is a field.
+    pub text: String,
+    /// The same without what is private, for reports.
+    pub public_text: String,
+    /// It is or holds a field that was changed since the page was loaded.
+    pub is_edited: bool,
+    pub(super) is_masked: bool,
 }
 
 pub fn fingerprint(value: impl Hash) -> u64 {

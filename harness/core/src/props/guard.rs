@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::calls::require_confirmation;
 use super::json::any_json;
-use crate::agent::{Approvals, Consequence};
+use crate::agent::Approvals;
 use crate::guard::{Action, Assessment, Cleared, Guard, Proposal, Viewport};
 use loopproof_wire::part::ToolCall;
 
@@ -137,7 +137,7 @@ fn is_fit_for_review(
         prop_assert!(pixel.x < width && pixel.y < height);
     }
 
-    if let Ok(cleared) = Approvals::waive(proposal, Consequence::Harmless) {
+    if let Ok(cleared) = Approvals::waive(proposal) {
         prop_assert!(!cleared.is_acknowledged(), "only an approval acknowledges");
     }
     Ok(())

@@ -56,6 +56,32 @@ const META_NAMES: &[&str] = &[
     "cmd", "command", "super", "superl", "win", "metal", "metaleft",
 ];
 
+/// The keys of a US keyboard that are no letters: the DOM code, the virtual key code, and the
+/// characters without Shift and with it.
+const SYMBOLS: [(&str, u32, [char; 2]); 21] = [
+    ("Digit0", 48, ['0', ')']),
+    ("Digit1", 49, ['1', '!']),
+    ("Digit2", 50, ['2', '@']),
+    ("Digit3", 51, ['3', '#']),
+    ("Digit4", 52, ['4', '$']),
+    ("Digit5", 53, ['5', '%']),
+    ("Digit6", 54, ['6', '^']),
+    ("Digit7", 55, ['7', '&']),
+    ("Digit8", 56, ['8', '*']),
+    ("Digit9", 57, ['9', '(']),
+    ("Semicolon", 186, [';', ':']),
+    ("Equal", 187, ['=', '+']),
+    ("Comma", 188, [',', '<']),
+    ("Minus", 189, ['-', '_']),
+    ("Period", 190, ['.', '>']),
+    ("Slash", 191, ['/', '?']),
+    ("Backquote", 192, ['`', '~']),
+    ("BracketLeft", 219, ['[', '{']),
+    ("Backslash", 220, ['\\', '|']),
+    ("BracketRight", 221, [']', '}']),
+    ("Quote", 222, ['\'', '"']),
+];
+
 /// In the order of their bits in DevTools' `modifiers`.
 const MODIFIERS: [&str; 4] = ["Alt", "Control", "Meta", "Shift"];
 const CODE_OF_F1: u32 = 112;
@@ -92,6 +118,26 @@ impl Key {
         self.name.chars().count() == 1
     }
 
+    /// As in `KeyboardEvent.code`. It is empty for a character that a US keyboard lacks.
+    pub fn code(&self) -> String {
+        match (self.name.parse::<char>(), symbol(&self.name)) {
+            (_, Some((code, ..))) => code.into(),
+            (Ok(' '), _) => "Space".into(),
+            (Ok(letter), _) if letter.is_ascii() => format!("Key{}", letter.to_ascii_uppercase()),
+            (Ok(_), _) => String::new(),
+            (Err(_), _) if self.modifier_bit() != 0 => format!("{}Left", self.name),
+            (Err(_), _) => self.name.clone(),
+        }
+    }
+
+    /// The character that the key gives with Shift.
+    pub fn shifted(&self) -> String {
+        match symbol(&self.name) {
+            Some((_, _, [_, shifted])) => shifted.into(),
+            None => self.name.to_uppercase(),
+        }
+    }
+
     fn named(given: &str) -> Option<Self> {
         let plain = plain_name(given);
         for (name, virtual_code, other_names) in NAMED {
@@ -121,16 +167,23 @@ impl Key {
         if letter.is_control() {
             return None;
         }
-        let virtual_code = if letter.is_ascii_alphanumeric() {
-            letter.to_ascii_uppercase().into()
-        } else {
-            0
+        let virtual_code = match symbol(given) {
+            Some((_, virtual_code, _)) => virtual_code,
+            None if letter.is_ascii() => letter.to_ascii_uppercase().into(),
+            None => 0,
         };
         Some(Self {
             name: given.to_owned(),
             virtual_code,
         })
     }
+}
+
+fn symbol(name: &str) -> Option<(&'static str, u32, [char; 2])> {
+    let character: char = name.parse().ok()?;
+    SYMBOLS
+        .into_iter()
+        .find(|(_, _, both)| both.contains(&character))
 }
 
 /// `Page_Down` and `page down` are both `pagedown`.

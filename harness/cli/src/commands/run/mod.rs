@@ -9,7 +9,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use loopproof_client::secret::Redactor;
 use loopproof_reports::baseline::LeftOut;
 use loopproof_reports::folder::Folder;
@@ -24,6 +24,7 @@ use crate::invocation;
 use crate::output::{show, tell};
 use crate::progress::ProgressDisplay;
 use crate::publish::Publisher;
+use crate::task_files;
 
 const BYTES_PER_MB: usize = 1_000_000;
 
@@ -38,7 +39,7 @@ pub async fn run(args: RunArgs, redactor: &Redactor) -> Result<Exit> {
     let settings = settings::runner(&args, &config.run);
     let seed = settings.seed;
     let publisher = Publisher::new(settings::gate(&args, &config.run))?;
-    let tasks = read_tasks(&args, &config)?;
+    let tasks = read_tasks(&args, &config, redactor)?;
     let targets = targets::choose(&args, &config, seed, redactor)?;
     refuse_cases_without_upstream(&args, &targets)?;
 
@@ -92,10 +93,18 @@ fn read_config(args: &RunArgs) -> Result<Config> {
     Ok(config)
 }
 
-fn read_tasks(args: &RunArgs, config: &Config) -> Result<Vec<Task>> {
+fn read_tasks(args: &RunArgs, config: &Config, redactor: &Redactor) -> Result<Vec<Task>> {
+    let site = args.site.as_deref().filter(|site| !site.is_empty());
+    let site = site.map(task_files::site_url).transpose()?;
+    if let Some(site) = &site {
+        redactor.add_from_page(site);
+    }
     let mut tasks = Vec::new();
-    for file in config.run.tasks.iter().chain(&args.tasks) {
-        tasks.push(Task::read(file)?);
+    for file in task_files::listed(config.run.tasks.iter().chain(&args.tasks))? {
+        let mut task = Task::read(&file)?;
+        let access = task.gain_access(site.as_ref(), redactor);
+        access.with_context(|| file.display().to_string())?;
+        tasks.push(task);
     }
     Ok(tasks)
 }
