@@ -1,7 +1,5 @@
 //! What became of the requests of the latest step, and every sign that the site has failed.
 
-use std::collections::HashMap;
-
 use loopproof_reports::{Fate, SiteRequest};
 
 use super::request::{Channel, Request};
@@ -14,8 +12,9 @@ const MOST_OPEN: usize = 2000;
 pub struct Ledger {
     /// Each with the browser's id for it.
     of_step: Vec<(String, SiteRequest)>,
-    /// All that are under way, and that the site could fail on.
-    open: HashMap<String, (Channel, SiteRequest)>,
+    /// All that are under way, oldest first. A redirect keeps the id of the request that it
+    /// answers, and we may hear of it before we hear of that answer.
+    open: Vec<(String, Channel, SiteRequest)>,
     pub faults: Vec<SiteRequest>,
     /// The first of them, if that was a document which came with a bad status.
     pub failed_page: Option<SiteRequest>,
@@ -44,7 +43,7 @@ impl Ledger {
             self.of_step.push((id.to_owned(), record.clone()));
         }
         if fate != Fate::Withheld && !id.is_empty() && self.open.len() < MOST_OPEN {
-            self.open.insert(id.to_owned(), (request.channel, record));
+            self.open.push((id.to_owned(), request.channel, record));
         }
     }
 
@@ -55,21 +54,23 @@ impl Ledger {
     }
 
     pub fn awaits_an_approved_one(&self) -> bool {
-        self.open.values().any(|(_, it)| it.fate == Fate::Approved)
+        self.open.iter().any(|(_, _, it)| it.fate == Fate::Approved)
     }
 
     /// `None` if the page gave the request up.
     pub fn end(&mut self, id: &str, answer: Option<Result<u16, String>>) {
-        let Some((channel, mut record)) = self.open.remove(id) else {
+        let Some(oldest) = self.open.iter().position(|(known, ..)| known == id) else {
             return;
         };
+        let (_, channel, mut record) = self.open.remove(oldest);
+        let unanswered = record.clone();
         match answer {
             Some(Ok(status)) => record.status = Some(status),
             Some(Err(error)) => record.error = Some(error),
             None => return,
         }
-        let mut of_step = self.of_step.iter_mut().rev();
-        if let Some((_, line)) = of_step.find(|(known, it)| known == id && it.url == record.url) {
+        let mut of_step = self.of_step.iter_mut();
+        if let Some((_, line)) = of_step.find(|(known, it)| known == id && *it == unanswered) {
             line.clone_from(&record);
         }
         let is_missing = record.status == Some(404) || record.status == Some(410);
@@ -81,5 +82,24 @@ impl Ledger {
             }
             self.faults.push(record);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::request::tests::request;
+    use super::*;
+
+    #[test]
+    fn a_redirect_that_is_heard_of_early_does_not_take_the_first_answer() {
+        let mut ledger = Ledger::default();
+        ledger.add("1", &request("POST /save"), Fate::Approved, true);
+        ledger.add("1", &request("GET /save"), Fate::Sent, true);
+        ledger.end("1", Some(Ok(302)));
+        ledger.end("1", Some(Ok(500)));
+
+        let statuses: Vec<_> = ledger.of_step().iter().map(|it| it.status).collect();
+        assert_eq!(statuses, [Some(302), Some(500)]);
+        assert_eq!(ledger.faults.len(), 1);
     }
 }
