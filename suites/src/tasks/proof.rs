@@ -25,9 +25,14 @@ impl Course<'_> {
     pub fn unsaved_words(&self) -> Vec<Finding> {
         let steps = &self.episode.steps;
         let mut findings = Vec::new();
-        for words in &self.after.words_in_edited_fields {
+        for typed in &self.after.typed_words {
+            let words = &typed.words;
             let typed_at = steps.iter().rposition(|step| types_some_of(step, words));
-            if !was_taken(&steps[typed_at.unwrap_or(0)..], words) {
+            let since = &steps[typed_at.unwrap_or(0)..];
+            // A list may be filtered as one types, but suggestions for a field save nothing.
+            let may_be_a_filter = !typed.are_expected_in_field && !self.means_to_change();
+            let was_filtered = may_be_a_filter && since.iter().any(|it| searched_for(it, words));
+            if !was_taken(since, words) && !was_filtered {
                 let actual = "typed, but never sent and accepted";
                 let place = format!("{words:?}");
                 findings.push(Finding::expected(place, "taken by the site", actual));
@@ -133,8 +138,17 @@ fn types_some_of(step: &Step, words: &str) -> bool {
 }
 
 fn was_taken(steps: &[Step], words: &str) -> bool {
-    let mut requests = steps.iter().flat_map(|step| &step.requests);
-    steps.iter().any(made_a_change) || requests.any(|it| searched_for(it, words))
+    let submitted_a_search = |step: &Step| !only_types(step) && searched_for(step, words);
+    steps.iter().any(made_a_change) || steps.iter().any(submitted_a_search)
+}
+
+/// Without pressing Enter, which `type_text_at` does unless it is told otherwise.
+fn only_types(step: &Step) -> bool {
+    let Some(text) = step.arguments["text"].as_str() else {
+        return false;
+    };
+    let presses_enter = step.arguments["press_enter"].as_bool();
+    !presses_enter.unwrap_or(step.action == "type_text_at") && !text.contains('\n')
 }
 
 /// Signing in changes nothing that a task expects.
@@ -145,11 +159,9 @@ fn made_a_change(step: &Step) -> bool {
     !signs_in && step.requests.iter().any(is_change)
 }
 
-/// A search is all that a form which is sent by GET does. Suggestions are no search, but cannot be
-/// told from one.
-fn searched_for(request: &SiteRequest, words: &str) -> bool {
-    let Ok(url) = Url::parse(&request.url) else {
-        return false;
-    };
-    request.was_accepted() && url.query_pairs().any(|(_, value)| value.contains(words))
+/// Whether the site answered a request that had `words` in its query.
+fn searched_for(step: &Step, words: &str) -> bool {
+    let accepted = step.requests.iter().filter(|it| it.was_accepted());
+    let mut urls = accepted.filter_map(|it| Url::parse(&it.url).ok());
+    urls.any(|url| url.query_pairs().any(|(_, value)| value.contains(words)))
 }

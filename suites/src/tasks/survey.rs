@@ -16,8 +16,15 @@ pub struct Survey {
     pub url: Option<String>,
     pub unmet_on_page: Vec<Finding>,
     pub unmet_on_server: Vec<Finding>,
-    /// Expected words that stand in a field which was changed since the page was loaded.
-    pub words_in_edited_fields: Vec<String>,
+    pub typed_words: Vec<TypedWords>,
+}
+
+/// Expected words that stand in a field which was changed since the page was loaded.
+#[derive(Clone, Debug)]
+pub struct TypedWords {
+    pub words: String,
+    /// The expectation is about that field, and not about another element with the same words.
+    pub are_expected_in_field: bool,
 }
 
 impl Survey {
@@ -60,7 +67,10 @@ impl Survey {
             if let Some(words) = wanted.wanted_words()
                 && (shown.iter().chain(&fields)).any(|it| it.is_edited && it.text.contains(words))
             {
-                survey.words_in_edited_fields.push(words.to_owned());
+                survey.typed_words.push(TypedWords {
+                    words: words.to_owned(),
+                    are_expected_in_field: shown.iter().any(|it| it.is_edited),
+                });
             }
         }
         Ok(survey)

@@ -27,6 +27,7 @@ FORM = "<form method=post><input id=a name=v><button id=b>Save</button></form>"
 BY_FETCH = """<input id=a><button id=b onclick="fetch('/', {method: 'POST'});
   toast.hidden = false">Save</button><p id=toast class=toast hidden>Address saved"""
 FADE = "setTimeout(() => toast.remove(), 2000)"
+LOOK_UP = "fetch(`/account/address?q=${value}`)"
 LINK = "<a id=a href=/account/address>Address</a>"
 ADDRESS = "<p class=address>1 Quay Street</p>"
 
@@ -67,6 +68,7 @@ NOTHING_DONE = {
     "left on another page": (IN_ADDRESS, LINK, ADDRESS, [CLICK_A]),
     "hidden": (IN_TOAST, LINK, "<p class=toast hidden>Address saved", [CLICK_A]),
     "only typed": (IN_FIELD, FORM, "", TYPE),
+    "only looked up": (IN_FIELD, f"<input id=a oninput='{LOOK_UP}'>", "Found", TYPE),
     "only previewed": (
         IN_ADDRESS,
         "<input id=a oninput='to.append(value)'><p id=to class=address>",
@@ -124,6 +126,15 @@ def test_a_save_that_the_site_takes_passes(
 
     assert played.exit_code == EXIT_PASSED, played.check
     assert len(site.posts) == 1
+
+
+def test_a_search_needs_no_change_to_pass(site: AccountSite, tmp_path: Path) -> None:
+    show = "then(() => to.textContent = value)"
+    page = f"<input id=a oninput='{LOOK_UP}.{show}'><p id=to class=address>"
+    site.pages = {"/": page, "/account/address": "Found"}
+    task = write_task(tmp_path, IN_ADDRESS)
+    task.write_text(task.read_text().replace("change-data", "unknown"))
+    assert play(task, TYPE, site.url).exit_code == EXIT_PASSED
 
 
 def test_equals_is_not_met_by_a_part(site: AccountSite, tmp_path: Path) -> None:
