@@ -1,5 +1,6 @@
 //! The sites on which one task is played.
 
+use loopproof_core::browser::Secret;
 use loopproof_test_site::Site;
 use url::form_urlencoded::byte_serialize;
 use url::{Position, Url};
@@ -67,11 +68,7 @@ impl TaskSite {
 
     /// For what goes to the site and nowhere else.
     pub fn fill_with_secrets(&self, text: &str) -> String {
-        let mut filled = self.fill(text);
-        for secret in &self.task.access.secrets {
-            filled = filled.replace(&secret.placeholder, &secret.value);
-        }
-        filled
+        Secret::fill_in(&self.task.access.secrets, &self.fill(text))
     }
 
     fn fill_url(&self, text: &str) -> String {

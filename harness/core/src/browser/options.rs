@@ -40,6 +40,17 @@ pub struct Secret {
     pub value: String,
 }
 
+impl Secret {
+    /// `text` with each placeholder replaced by its value.
+    pub fn fill_in(secrets: &[Self], text: &str) -> String {
+        let mut filled = text.to_owned();
+        for secret in secrets {
+            filled = filled.replace(&secret.placeholder, &secret.value);
+        }
+        filled
+    }
+}
+
 impl fmt::Debug for Secret {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.placeholder)
@@ -77,13 +88,5 @@ impl TabOptions {
         self.secrets
             .iter()
             .any(|it| it.placeholder == text.trim_end())
-    }
-
-    pub(super) fn with_secrets(&self, text: &str) -> String {
-        let mut filled = text.to_owned();
-        for secret in &self.secrets {
-            filled = filled.replace(&secret.placeholder, &secret.value);
-        }
-        filled
     }
 }

@@ -18,7 +18,7 @@ use super::handle::{ContextHandle, ContextRef};
 use super::holds::Holds;
 use super::input::InputDevices;
 use super::masks::Masks;
-use super::options::TabOptions;
+use super::options::{Secret, TabOptions};
 use super::picture::Picture;
 use super::privacy::Privacy;
 use super::script::PageScript;
@@ -231,7 +231,7 @@ impl Tab {
             }
         })?;
         if let Action::Type { text, .. } = &mut action {
-            *text = self.options.with_secrets(text);
+            *text = Secret::fill_in(&self.options.secrets, text);
         }
         let context = ContextRef::clone(&self.context);
         match action {
